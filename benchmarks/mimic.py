@@ -13,6 +13,9 @@ from difpipe.simulate.generate import Planted
 R_CODE = Path(__file__).parents[1] / "tests" / "reference" / "r"
 ANCHORS = 4
 MIRT_WITHIN = 0.01  # Both stop early at their default tolerance. The tests compare at a tight one.
+# PyPI's mirt is timed on its default grid. That is too coarse for 40 items and moves every effect by about
+# 0.02, so its answer comes from a second run on a finer one.
+DEFAULT_NODES, FINE_NODES = 21, 41
 LAVAAN_WITHIN = 0.002
 
 
@@ -32,10 +35,12 @@ def against_mirt(people: int) -> list[Result]:
     same_fit = difpipe.mimic(
         responses, groups[["g1"]], method="constant", anchors=responses.columns[:ANCHORS]
     )
+    in_r = ask_peer("two_groups.R", sample, ANCHORS)
+    default, fine = (ask_peer("two_groups.py", sample, ANCHORS, n) for n in (DEFAULT_NODES, FINE_NODES))
+    grids = f" on {FINE_NODES} nodes; timed on its default {DEFAULT_NODES}"
     results = []
-    for peer, script in (("R's mirt", "two_groups.R"), ("PyPI's mirt", "two_groups.py")):
-        theirs = ask_peer(script, sample, ANCHORS)
-        gap = theirs and np.abs(same_fit["estimate"].to_numpy() - theirs["estimate"])[ANCHORS:].max()
+    for peer, theirs, answer, remark in [("R's mirt", in_r, in_r, ""), ("PyPI's mirt", default, fine, grids)]:
+        gap = answer and np.abs(same_fit["estimate"].to_numpy() - answer["estimate"])[ANCHORS:].max()
         results.append(
             Result(
                 f"p-DFTD, {people:,} × 40 × 5",
@@ -46,7 +51,7 @@ def against_mirt(people: int) -> list[Result]:
                 target=50,
                 agrees=theirs and bool(gap <= MIRT_WITHIN),
                 peak_mib=ours.peak_mib,
-                note=f"that fit's effects within {gap:.4f}" if theirs else "",
+                note=f"that fit's effects within {gap:.4f}{remark}" if theirs else "",
             )
         )
     return results

@@ -1,4 +1,4 @@
-"""The fit of two_groups.R, by PyPI's mirt with its defaults. It takes the same arguments."""
+"""The fit of two_groups.R, by PyPI's mirt. It takes the same arguments, and then the number of nodes."""
 
 import json
 import sys
@@ -9,10 +9,11 @@ from mirt.multigroup import fit_multigroup
 
 data = pd.read_csv(sys.argv[1])
 scores = data.filter(regex="^i").to_numpy()
-shifted = list(range(int(sys.argv[2]), scores.shape[1]))
+shifted = {"difficulty": list(range(int(sys.argv[2]), scores.shape[1]))}
+group, nodes = data["g1"].to_numpy(), int(sys.argv[3])
 
 start = time.perf_counter()
-fit = fit_multigroup(scores, data["g1"].to_numpy(), invariance="scalar", free_items={"difficulty": shifted})
+fit = fit_multigroup(scores, group, invariance="scalar", free_items=shifted, n_quadpts=nodes)
 seconds = time.perf_counter() - start
 
 reference, focal = fit.coef(0), fit.coef(1)
