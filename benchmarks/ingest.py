@@ -114,8 +114,8 @@ def _other_formats(frame: pd.DataFrame, folder: Path) -> Iterator[Result]:
         reading = InputsConfig(**_settings(file, **(fixed if extension == "dat" else {}))).responses.reading()
         ours = time_call(partial(ingest, file, reading, folder), repeats=3, budget=2)
         peer = time_call(partial(read, folder / file), repeats=3, budget=2)
-        tokens = [block.tokens() for block in ours.value.blocks]
-        ones = sum(np.count_nonzero(own == ours.value.values.index("1")) for own in tokens)
+        one = ours.value.values.index("1")
+        ones = sum(np.count_nonzero(block.stored == one) for block in ours.value.blocks)
         agrees = bool(ones == part.filter(regex=r"^i\d").to_numpy().sum())
         case = f"Ingest .{extension}, {len(part):,} × {ITEMS}"
         note = "number of right answers"

@@ -123,6 +123,30 @@ def test_an_adaptive_test_is_stored_by_response(read, matrix):
     assert assembly.summary.notes.empty
 
 
+@pytest.mark.parametrize("form", ["wide", "long"])
+def test_a_few_answers_to_a_large_pool_keep_their_people(read, matrix, form):
+    rng = np.random.default_rng(0)
+    answers = np.where(rng.random((403, 30)) < 0.1, rng.choice(["A", "B"], (403, 30)), None)
+    answers[:, 0] = "A"
+    wide = pd.DataFrame(answers).add_prefix("Q").assign(id=range(403), gender=rng.choice(["M", "F"], 403))
+
+    def read_as(table, **settings):
+        if form == "wide":
+            return read(table, **settings)
+        return read(
+            table.melt(["id", "gender"], var_name="item", value_name="score").dropna(), **LONG, **settings
+        )
+
+    assembly = read_as(wide, keys={"Q*": "A"})
+    np.testing.assert_array_equal(matrix(assembly), np.select([answers == "A", answers == "B"], [1, 0], -1))
+    options = assembly.summary.options.set_index(["item", "group", "option"])["n"]
+    assert options["Q7", "F", "B"] == ((wide["Q7"] == "B") & (wide["gender"] == "F")).sum()
+    wide = wide.replace({"A": 1, "B": 0})
+    wide.loc[250, "Q7"] = 9
+    with pytest.raises(InputError, match=r"row 252, \w+ 'Q7': 9"):
+        read_as(wide)
+
+
 def test_a_long_file_names_a_repeated_response(frame, read):
     rows = as_long(frame)
     with pytest.raises(InputError, match="id '0004' has more than one row for item 'Q1'"):

@@ -6,12 +6,12 @@ import numpy as np
 
 from difpipe.core.arrays import Array
 from difpipe.core.errors import InputError
-from difpipe.core.responses import NOT_ADMINISTERED, OMITTED, Booklet, Items, Responses
+from difpipe.core.responses import NOT_ADMINISTERED, Booklet, Items, Responses
 from difpipe.inputs.garbled import refuse_garbled
 from difpipe.inputs.item_table import MISSING_CODES
 from difpipe.inputs.limits import within
 from difpipe.inputs.scored import Piece, Scored
-from difpipe.inputs.scoring import BLANK, is_administered
+from difpipe.inputs.scoring import is_administered
 from difpipe.inputs.text import canonical, natural
 
 TRANSPOSE_PEOPLE = 2048
@@ -59,11 +59,7 @@ def _booklet(name: str, pieces: list[Piece], scored: Scored, blank: int, eligibl
     codes = np.empty((sum(len(piece.people) for piece in pieces), len(items)), dtype=np.int8)
     people, end = [], 0
     for piece in pieces:
-        part = scored.codes(piece)
-        answered = np.zeros(len(piece.people), dtype=bool)
-        for row in part:
-            answered |= (row >= 0) | (row == OMITTED)
-            row += (row == BLANK) * np.int8(blank - BLANK)
+        part, answered = scored.codes(piece, blank)
         part = _widened(part, piece, items, blank)
         taken = answered & eligible[piece.people]
         people.append(piece.people[taken])

@@ -5,6 +5,7 @@ and a change of key or missing codes reads no file again.
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -37,16 +38,23 @@ class Block:
             tokens = tokens[items]
         if np.count_nonzero(tokens) >= SPARSE_BELOW * tokens.size:
             return cls(booklet, people, items, tokens)
-        filled = tokens != EMPTY
-        return cls(booklet, people, items, tokens[filled], np.packbits(filled))
+        stored = np.concatenate([row.take(np.flatnonzero(row != EMPTY)) for row in tokens])
+        return cls(booklet, people, items, stored, np.packbits(tokens, axis=1))
 
-    def tokens(self) -> Array:
-        """(items, people)"""
+    def tokens(self, row: int) -> Array:
+        """An item's tokens, for the people of `holders`. Everyone else's is EMPTY."""
+        return self.stored[row if self.filled is None else slice(*self._bounds[row : row + 2])]
+
+    def holders(self, row: int) -> Array | slice:
+        """The block's people whose token for an item is stored."""
         if self.filled is None:
-            return self.stored
-        tokens = np.zeros((len(self.items), len(self.people)), dtype=self.stored.dtype)
-        tokens.ravel()[np.unpackbits(self.filled, count=tokens.size).view(bool)] = self.stored
-        return tokens
+            return slice(None)
+        return np.flatnonzero(np.unpackbits(self.filled[row]).view(bool))
+
+    @cached_property
+    def _bounds(self) -> Array:
+        assert self.filled is not None
+        return np.append(0, np.bitwise_count(self.filled).sum(axis=1, dtype=np.intp).cumsum())
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,6 @@ def _counts(scored: Scored, groups: Groups, kept: Array) -> dict[int, dict[Optio
         return counts
     crossings = list(_crossings(groups, kept))
     for piece in scored.pieces:
-        tokens = piece.block.tokens()
         cells = [(cell[piece.people], members) for cell, members in crossings]
         for row, item, responses in zip(piece.rows, piece.items, piece.responses, strict=True):
             if not scored.scores[item].key:
@@ -59,8 +58,7 @@ def _counts(scored: Scored, groups: Groups, kept: Array) -> dict[int, dict[Optio
             lookup = np.full(len(piece.file.values), len(options), dtype=np.int32)
             for token, option in chosen.items():
                 lookup[token] = options.index(option) if option else len(options)
-            people = slice(None) if piece.block.filled is None else np.flatnonzero(tokens[row])
-            choice = lookup.take(tokens[row][people])
+            people, choice = piece.block.holders(row), lookup.take(piece.block.tokens(row))
             table = np.hstack(
                 [_tally(choice, cell[people], len(options) + 1, members) for cell, members in cells]
             )

@@ -10,10 +10,10 @@ import numpy as np
 from difpipe.config.inputs import Scoring
 from difpipe.core.arrays import Array
 from difpipe.core.errors import InputError
-from difpipe.core.responses import NOT_ADMINISTERED, Items
+from difpipe.core.responses import NOT_ADMINISTERED, OMITTED, Items
 from difpipe.inputs.consistency import check_item_names
 from difpipe.inputs.garbled import refuse_garbled
-from difpipe.inputs.ingested import EMPTY, Block, Ingested
+from difpipe.inputs.ingested import Block, Ingested
 from difpipe.inputs.item_table import ItemRow, Rule, item_rules
 from difpipe.inputs.keys import ENOUGH_ANSWERS, answer
 from difpipe.inputs.limits import within
@@ -50,15 +50,21 @@ class Scored:
     scores: list[ItemScores]
     pieces: list[Piece]
 
-    def codes(self, piece: Piece) -> Array:
-        """The piece's (items, people) scores and missing codes, BLANK included."""
-        tokens = piece.block.tokens()
-        codes = np.empty((len(piece.rows), tokens.shape[1]), dtype=np.int8)
+    def codes(self, piece: Piece, blank: int) -> tuple[Array, Array]:
+        """The piece's (items, people) scores and missing codes, and who has a response among them.
+
+        `blank` is the code for an empty cell, which is no response whatever it counts as.
+        """
+        block, empty = piece.block, NOT_ADMINISTERED if piece.file.long else blank
+        codes = np.full((len(piece.rows), len(block.people)), empty, dtype=np.int8)
+        answered = np.zeros(len(block.people), dtype=bool)
         lookup = np.full(len(piece.file.values), NOT_ADMINISTERED if piece.file.long else BLANK, np.int8)
         for out, row, item, responses in zip(codes, piece.rows, piece.items, piece.responses, strict=True):
             lookup[list(responses)] = [self.scores[item].codes[response] for response in responses.values()]
-            lookup.take(tokens[row], out=out, mode="clip")
-        return codes
+            people, own = block.holders(row), lookup.take(block.tokens(row), mode="clip")
+            answered[people] |= (own >= 0) | (own == OMITTED)
+            out[people] = own + (own == BLANK) * np.int8(blank - BLANK)
+        return codes, answered
 
 
 def score(files: Sequence[Ingested], scoring: Scoring, rows: dict[str, ItemRow]) -> Scored:
@@ -125,10 +131,10 @@ def _pieces(files: Sequence[Ingested], names: list[str], tallies: list[Counter[R
         file_items = [item for item in places if item is not None]
         for block in file.blocks:
             piece = Piece(file, block, block.people + first, file_items, [], [], [])
-            for row, (column, tokens) in enumerate(zip(block.items, block.tokens(), strict=True)):
+            for row, column in enumerate(block.items):
                 if (item := places[column]) is None:
                     continue
-                counts = np.bincount(tokens if block.filled is None else tokens[tokens != EMPTY], minlength=1)
+                counts = np.bincount(block.tokens(row), minlength=1)
                 used = (np.flatnonzero(counts[1:]) + 1).tolist()
                 responses = {token: _response(file, file.items[column], file.values[token]) for token in used}
                 for token, response in responses.items():
@@ -190,7 +196,8 @@ def _place(item: int, value: str | None, names: list[str], pieces: list[Piece]) 
                 if value in (seen.value, answer(seen.value))
             ]
             if tokens:
-                person = piece.block.people[np.isin(piece.block.tokens()[piece.rows[at]], tokens).argmax()]
+                block, row = piece.block, piece.rows[at]
+                person = block.people[block.holders(row)][np.isin(block.tokens(row), tokens).argmax()]
                 cells.append((int(person), piece.file))
     if not cells:
         return f"Item '{names[item]}'"

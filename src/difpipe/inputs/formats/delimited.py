@@ -4,6 +4,8 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import count, islice
 
 import pyarrow as pa
@@ -47,7 +49,7 @@ def read(source: Source) -> Table:
     within("columns", len(header), source.file)
     parsing = arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True)
     chunks = text_chunks(source, encoding, above, len(header), parsing)
-    return Table(header, _with_closed_quotes(chunks, source, delimiter, above + 1), above + 1)
+    return Table(header, _one_ahead(_with_closed_quotes(chunks, source, delimiter, above + 1)), above + 1)
 
 
 def opening(source: Source) -> tuple[str, str]:
@@ -143,6 +145,16 @@ def text_chunks(
             raise
     if batches:
         yield pa.Table.from_batches(batches)
+
+
+def _one_ahead(chunks: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Parse the next chunk while this one is taken in. Arrow's own threads would lose the row numbers."""
+    with ThreadPoolExecutor(1) as parser:
+        following = partial(parser.submit, next, chunks, None)
+        coming = following()
+        while (chunk := coming.result()) is not None:
+            coming = following()
+            yield chunk
 
 
 def _with_closed_quotes(
