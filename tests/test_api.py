@@ -63,6 +63,18 @@ def test_a_bad_option_is_named(data, options, message):
         difpipe.mimic(*data, **options)
 
 
+@pytest.mark.parametrize("analysis", [difpipe.mantel_haenszel, difpipe.mimic])
+@pytest.mark.parametrize("size", ["20", None, 2.5, 0])
+def test_a_group_size_that_is_no_count_is_named(data, analysis, size):
+    with pytest.raises(InputError, match=f"min_group is {size!r}"):
+        analysis(*data, min_group=size)
+
+
+def test_a_switch_given_as_text_is_refused(data):
+    with pytest.raises(InputError, match="controlled is 'no'"):
+        difpipe.mantel_haenszel(*data, controlled="no")
+
+
 def test_the_details_hold_the_same_table_and_the_impact(data):
     details = difpipe.mimic_details(*data, method="sp", spread="equal")
     pd.testing.assert_frame_equal(details.table, difpipe.mimic(*data, method="sp", spread="equal"), atol=1e-3)

@@ -61,8 +61,7 @@ def mantel_haenszel(
         cluster=cluster,
     )
     outside = None if isinstance(matching, str) else frames.outside_score(matching, responses)[kept]
-    result = mh_analysis.analyse(sample, settings, match(sample.responses, settings, outside))
-    return _finished(result.table, _notes(result.notes))
+    return _finished(*mh_analysis.tabulate(sample, settings, match(sample.responses, settings, outside)))
 
 
 def mimic(

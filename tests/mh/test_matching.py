@@ -46,7 +46,7 @@ def test_fixed_forms_are_matched_on_the_raw_total(change):
 
 def test_refusing_to_equate_scattered_gaps_is_warned_of():
     notes = match(generate(replace(PLANTED, gaps=0.05), 1).responses, MHSettings(equate="never")).notes
-    assert list(notes.code) == ["rare_forms"] and notes.warning.all()
+    assert [(note.code, note.warning) for note in notes] == [("rare_forms", True)]
 
 
 def test_booklets_too_small_to_match_within_are_pooled(sample_of):

@@ -12,12 +12,34 @@ from scipy import stats
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 from difpipe.core.design import Design
+from difpipe.mh import passes
 from difpipe.mh.analysis import analyse, screen
 from difpipe.mh.complete import estimate_complete, size_class
 from difpipe.mh.matching import match
 from difpipe.mh.settings import MHSettings
+from difpipe.mh.tallies import tally
 
 PLAIN = MHSettings(refine="none", min_group=1)
+
+
+@pytest.mark.parametrize(("people", "items", "matching"), [(500_000, 3, "thin"), (20_000, 12, "quartiles")])
+def test_a_count_that_comparisons_share_gives_what_their_own_would(
+    sample_of, rasch, monkeypatch, people, items, matching
+):
+    scores, focal = rasch(people, items, dif={0: 1.5}, share=0.2)
+    random = np.random.default_rng(1)
+    scores[:, 1] += scores[:, 2] * (random.random(people) < 0.5)
+    scores[random.random(people) < 0.1, -1] = np.nan
+    others = random.choice([-1, 0, 1], (people, 2), p=[0.1, 0.6, 0.3])
+    sample = sample_of(scores, np.column_stack([focal, others]), np.arange(people) % 9 == 0)
+    tallied = []
+    monkeypatch.setattr(passes, "tally", lambda *given: tallied.append(tally(*given)) or tallied[-1])
+    shared = analyse(sample, MHSettings(matching))
+    assert tallied and all(tallied)
+    monkeypatch.setattr(passes, "tally", lambda *given: None)
+    own = analyse(sample, MHSettings(matching))
+    pd.testing.assert_frame_equal(shared.table, own.table, check_exact=True)
+    pd.testing.assert_frame_equal(shared.levels, own.levels, check_exact=True)
 
 
 def test_counts_too_large_for_sixteen_bits_agree_with_statsmodels(sample_of, rasch):

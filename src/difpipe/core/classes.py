@@ -35,7 +35,8 @@ def polytomous_class(smd: Array, p: Array) -> Array:
 
 
 def _letters(moderate: Array, large: Array, p: Array, unknown: Array) -> Array:
-    return np.select([unknown | np.isnan(p), ~moderate | (p >= ALPHA), large], [NO_CLASS, "A", "C"], "B")
+    letters = np.where(moderate & (p < ALPHA), np.where(large, "C", "B"), "A")
+    return np.where(unknown | np.isnan(p), NO_CLASS, letters)
 
 
 def adjust(p: Array) -> Array:

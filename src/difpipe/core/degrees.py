@@ -11,7 +11,7 @@ import numpy as np
 from difpipe.core.arrays import Array
 from difpipe.core.design import Design
 from difpipe.core.numbering import adder_for
-from difpipe.core.responses import NOT_ADMINISTERED, NOT_REACHED, Booklet
+from difpipe.core.responses import Booklet, is_response
 
 CELLS_AT_ONCE = 2**21
 FEW_DEGREES = 5
@@ -47,7 +47,7 @@ def _effective_units(design: Design, booklets: Sequence[Booklet], n_items: int, 
         step = max(CELLS_AT_ONCE // (1 if complete else len(booklet.items)), len(totals))
         for rows in np.split(members, range(step, len(members), step)):
             people = booklet.people[rows]
-            answered = np.ones((len(rows), 1)) if complete else _answered(booklet.codes[rows])
+            answered = np.ones((len(rows), 1)) if complete else is_response(booklet.codes[rows])
             weight = weights[people]
             adder = (
                 np.array([weight, weight**2])
@@ -57,7 +57,3 @@ def _effective_units(design: Design, booklets: Sequence[Booklet], n_items: int, 
             totals[:, booklet.items] += adder @ answered
     total, squares = totals if units is None else (totals.sum(axis=0), np.vecdot(totals.T, totals.T))
     return total**2 / np.where(squares > 0, squares, np.inf)
-
-
-def _answered(codes: Array) -> Array:
-    return (codes != NOT_ADMINISTERED) & (codes != NOT_REACHED)

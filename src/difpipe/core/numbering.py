@@ -38,7 +38,7 @@ def number_codes(codes: Array) -> Array:
 def distinct_codes(codes: Array) -> tuple[Array, Array]:
     """Each row's number, and the (numbers, variables) codes that each number stands for."""
     numbers = number_codes(codes)
-    return numbers, codes[_examples(numbers)]
+    return numbers, codes[examples_of(numbers)]
 
 
 def number_rows(flags: Array) -> tuple[Array, Array]:
@@ -51,10 +51,10 @@ def number_rows(flags: Array) -> tuple[Array, Array]:
     words[:, : packed.shape[1]] = packed
     keys = words.view(np.uint64 if words.shape[1] == 8 else f"V{words.shape[1]}").ravel()
     numbers = np.unique(keys, return_inverse=True)[1]
-    return numbers, _examples(numbers)
+    return numbers, examples_of(numbers)
 
 
-def _examples(numbers: Array) -> Array:
+def examples_of(numbers: Array) -> Array:
     """For each number, the position of one row that has it."""
     examples = np.empty(numbers.max(initial=-1) + 1, dtype=np.intp)
     examples[numbers] = np.arange(len(numbers))

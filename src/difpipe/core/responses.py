@@ -11,6 +11,11 @@ NOT_REACHED = -2
 OMITTED = -3
 
 
+def is_response(codes: Array) -> Array:
+    """Whether each code is a score or an omission, which scores 0."""
+    return (codes != NOT_ADMINISTERED) & (codes != NOT_REACHED)
+
+
 @dataclass(frozen=True)
 class Items:
     """The items of one test. `max_score` (at least 1) and `field_test` are (items,)."""

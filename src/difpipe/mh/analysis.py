@@ -11,7 +11,7 @@ from difpipe.core.arrays import Array
 from difpipe.core.classes import NO_CLASS, adjust
 from difpipe.core.groups import Comparison
 from difpipe.core.sample import Sample
-from difpipe.core.tables import notes_table, row_keys
+from difpipe.core.tables import ROW_KEY, Note, notes_table, row_keys
 from difpipe.mh.bayes import class_probabilities
 from difpipe.mh.estimates import Estimates
 from difpipe.mh.findings import comparison_notes, row_notes
@@ -27,7 +27,10 @@ from difpipe.mh.settings import MHSettings
 _BEFORE_P = ["n_reference", "n_focal", "odds_ratio", "delta", "se", "delta_low", "delta_high", "chi2", "df"]
 _AFTER_P = ["smd", "smd_se", "score_difference", "score_difference_se", "dif_class", "status"]
 _CONTROLLED = ["delta", "se", "p", "smd", "smd_se"]
-_LOGISTIC = ["logistic_uniform", "logistic_nonuniform"]
+_DIAGNOSTICS = [
+    "breslow_day_p",
+    *(f"logistic_{kind}_{figure}" for kind in ("uniform", "nonuniform") for figure in ("chi2", "p", "r2")),
+]
 
 Columns = dict[str, Array]
 
@@ -49,35 +52,20 @@ class MHResult:
 def analyse(sample: Sample, settings: MHSettings, matching: Matching | None = None) -> MHResult:
     """`matching` is needed only for an outside score, or to reuse one."""
     counter = Counter(sample, matching or match(sample.responses, settings), settings)
-    comparisons, n_items = sample.groups.comparisons, len(counter.items)
-    results, levels, notes = [], [], []
-    for number, comparison in enumerate(comparisons):
-        group = counter.group(number)
-        refined = refine(counter, group)
-        final, estimates = refined.final, refined.final.estimates
-        controlled = counter.controlled(number, group, final) if settings.controlled else None
-        results.append(
-            _main_columns(counter, comparison, final)
-            | _controlled_columns(estimates, controlled)
-            | _diagnostic_columns(counter, final)
-        )
-        levels.append(score_levels(final.curves, n_items))
-        notes += comparison_notes(counter, comparison, group, refined)
-
-    keys, bands = row_keys(counter.items, comparisons), _by_item(levels)
-    columns = {name: _column(values) for name, values in _by_item(results).items()}
-    occupied = np.flatnonzero(bands["n_reference"] + bands["n_focal"])
+    table, notes, levels = _compare_all(counter)
+    occupied = np.flatnonzero(levels["n_reference"] + levels["n_focal"])
+    keys = {name: table[name].array.take(occupied // N_BANDS) for name in ROW_KEY}
     return MHResult(
-        table=pd.DataFrame({name: key.array for name, key in keys.items()} | columns),
-        levels=pd.DataFrame(
-            {name: key.array.take(occupied // N_BANDS) for name, key in keys.items()}
-            | {name: values[occupied] for name, values in bands.items()}
-        ),
+        table=table,
+        levels=pd.DataFrame(keys | {name: values[occupied] for name, values in levels.items()}),
         rules=rules_table(settings, counter.matching.method, counter.design),
-        notes=pd.concat([counter.matching.notes, notes_table(notes)], ignore_index=True)
-        if notes
-        else counter.matching.notes,
+        notes=notes_table(notes),
     )
+
+
+def tabulate(sample: Sample, settings: MHSettings, matching: Matching) -> tuple[pd.DataFrame, list[Note]]:
+    """The table and notes of `analyse`, without what only the report needs."""
+    return _compare_all(Counter(sample, matching, settings))[:2]
 
 
 def screen(sample: Sample, settings: MHSettings, matching: Matching | None = None) -> list[Estimates]:
@@ -86,6 +74,27 @@ def screen(sample: Sample, settings: MHSettings, matching: Matching | None = Non
     counter = Counter(sample, matching or match(sample.responses, settings), settings)
     numbers = range(len(sample.groups.comparisons))
     return [refine(counter, counter.group(number)).final.estimates for number in numbers]
+
+
+def _compare_all(counter: Counter) -> tuple[pd.DataFrame, list[Note], Columns]:
+    """The table, the notes, and the scores by level."""
+    comparisons = counter.sample.groups.comparisons
+    results, levels, notes = [], [], list(counter.matching.notes)
+    for number, comparison in enumerate(comparisons):
+        group = counter.group(number)
+        refined = refine(counter, group)
+        final = refined.final
+        controlled = counter.controlled(number, group, final) if counter.settings.controlled else None
+        results.append(
+            _main_columns(counter, comparison, final)
+            | _controlled_columns(final.estimates, controlled)
+            | _diagnostic_columns(counter, final)
+        )
+        levels.append(score_levels(final.curves, len(counter.items)))
+        notes += comparison_notes(counter, comparison, group, refined)
+    keys = {name: key.array for name, key in row_keys(counter.items, comparisons).items()}
+    columns = {name: _column(values) for name, values in _by_item(results).items()}
+    return pd.DataFrame(keys | columns, copy=False), notes, _by_item(levels)
 
 
 def _main_columns(counter: Counter, comparison: Comparison, final: Pass) -> Columns:
@@ -116,13 +125,13 @@ def _controlled_columns(plain: Estimates, controlled: Estimates | None) -> Colum
 
 def _diagnostic_columns(counter: Counter, final: Pass) -> Columns:
     estimates = final.estimates
-    homogeneity = breslow_day(final.tables if counter.settings.diagnostics else [], estimates.odds_ratio)
-    columns = {"breslow_day_p": _tail(*homogeneity, estimates)}
+    if not counter.settings.diagnostics:
+        return dict.fromkeys(_DIAGNOSTICS, np.full(len(counter.items), np.nan))
+    columns = [_tail(*breslow_day(final.tables, estimates.odds_ratio), estimates)]
     figures = logistic_dif(final.curves, len(counter.items), counter.matching.values)
-    for name, chi2, r2 in zip(_LOGISTIC, *np.where(np.isnan(estimates.p), np.nan, figures), strict=True):
-        columns[f"{name}_chi2"] = chi2 / _design_effect(estimates)
-        columns |= {f"{name}_p": _tail(chi2, 1, estimates), f"{name}_r2": r2}
-    return columns
+    for chi2, r2 in zip(*np.where(np.isnan(estimates.p), np.nan, figures), strict=True):
+        columns += [chi2 / _design_effect(estimates), _tail(chi2, 1, estimates), r2]
+    return dict(zip(_DIAGNOSTICS, columns, strict=True))
 
 
 def _tail(chi2: Array, df: Array | int, estimates: Estimates) -> Array:

@@ -1,6 +1,6 @@
 """The pass over the responses, and the stratified tables that every statistic is taken from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +8,10 @@ import numpy as np
 from difpipe.core.arrays import Array
 from difpipe.mh.sheets import Sheet
 from difpipe.mh.strata import Bands, Cells, Strata, run_starts, stratify
+from difpipe.mh.tallies import Tally
 
 MOST_COUNTS = 2**23  # A sheet with more is counted a few items at a time.
-BLOCK_TABLES = 2**14  # Arithmetic on so many tables stays in the processor's cache.
+BLOCK_TABLES = 2**13  # Arithmetic on so many tables stays in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -53,17 +54,17 @@ class Tables:
     item: Array
     layout: Layout
 
-    def add_by_item(self, values: Array, into: Array) -> None:
+    def add_by_item(self, values: Iterable[Array], into: Array) -> None:
         """Add (m, tables, ...) to (m, the test's items, ...)."""
         starts = run_starts(self.item)
-        into[:, self.item[starts]] += np.add.reduceat(values, starts, axis=1)
+        into[:, self.item[starts]] += [np.add.reduceat(own, starts) for own in values]
 
 
 @dataclass(frozen=True)
 class Counts:
     """`weighted` and `people` are (scores, groups, cells + 1, the sheet's items)."""
 
-    sheet: Sheet
+    sheet: Sheet | Tally
     cells: Cells
     weighted: Array
     people: Array
@@ -102,13 +103,15 @@ class Counts:
                     yield Tables(counts, sizes, self.sheet.items[columns[run]].take(column), layout)
 
 
-def count_cells(sheet: Sheet, cells: Cells, weights: Array | None = None) -> Counts:
-    people = cells.by_group(sheet.count(cells.row, cells.n_rows))
-    weighted = people if weights is None else cells.by_group(sheet.count(cells.row, cells.n_rows, weights))
+def count_cells(sheet: Sheet | Tally, cells: Cells, weights: Array | None = None) -> Counts:
+    people = weighted = cells.by_group(sheet.count(cells.row, cells.n_rows))
+    if weights is not None:
+        assert not isinstance(sheet, Tally)
+        weighted = cells.by_group(sheet.count(cells.row, cells.n_rows, weights))
     return Counts(sheet, cells, weighted, people)
 
 
-def narrow(sheet: Sheet, n_rows: int) -> Iterator[Sheet]:
+def narrow(sheet: Sheet | Tally, n_rows: int) -> Iterator[Sheet | Tally]:
     """The sheet, in parts whose counts for so many rows are sure to fit in memory."""
     width = max(MOST_COUNTS // (n_rows * (sheet.max_score + 1)), 1)
     if width >= len(sheet.items):

@@ -98,7 +98,8 @@ def estimate(
         high = np.where(infinite, np.where(delta < 0, -least, np.inf), high)
         large = _least_delta(chi2, critical_value(df)) > DELTA_B
         dif_class = np.where(infinite & large & (p < ALPHA), "C", dif_class)
-    dif_class = np.where(polytomous, polytomous_class(difference / deviation, p), dif_class)
+    if polytomous.any():
+        dif_class = np.where(polytomous, polytomous_class(difference / deviation, p), dif_class)
     n_reference, n_focal = margins.people.astype(np.int64)
     return Estimates(
         n_reference=n_reference,
@@ -135,8 +136,9 @@ def _status(
         Status.NO_OVERLAP: sums.for_reference + sums.for_focal == 0,
         Status.NOT_IDENTIFIED: no_variance,
         Status.INFINITE: (sums.for_reference == 0) | (sums.for_focal == 0),
+        Status.OK: np.ones(len(deviation), dtype=bool),
     }
-    return np.select(list(reasons.values()), [status.value for status in reasons], Status.OK.value)
+    return np.array([status.value for status in reasons]).take(np.argmax(list(reasons.values()), axis=0))
 
 
 def _least_delta(chi2: Array, critical: Array | float) -> Array:

@@ -8,6 +8,7 @@ test u (uniform DIF) and then v (non-uniform DIF).
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -33,12 +34,30 @@ class _Data:
     item: Array
 
     def by_segment(self, values: Array) -> Array:
-        return np.add.reduceat(values, np.cumsum(self.lengths) - self.lengths, axis=-1)
+        """From (..., tables) to (segments, ...)."""
+        sums = np.add.reduceat(values, self._starts, axis=-1)
+        return sums.transpose(-1, *range(sums.ndim - 1))
 
     def by_item(self, values: Array) -> Array:
         """From (segments, ...) back to (segments, ...), each holding the sum over its item."""
+        starts, lengths = self._item_runs
+        return (
+            values if len(starts) == len(values) else np.add.reduceat(values, starts).repeat(lengths, axis=0)
+        )
+
+    @cached_property
+    def sizes(self) -> Array:
+        """(groups, tables)"""
+        return self.counts.sum(axis=0)
+
+    @cached_property
+    def _starts(self) -> Array:
+        return np.cumsum(self.lengths) - self.lengths
+
+    @cached_property
+    def _item_runs(self) -> tuple[Array, Array]:
         starts = run_starts(self.item)
-        return np.repeat(np.add.reduceat(values, starts), np.diff(starts, append=len(self.item)), axis=0)
+        return starts, np.diff(starts, append=len(self.item))
 
     def only(self, segments: Array) -> "_Data":
         kept = np.repeat(segments, self.lengths)
@@ -55,14 +74,14 @@ def logistic_dif(curves: Sequence[Tables], n_items: int, values: Array) -> tuple
     chi2, r2 = np.full((2, 2, n_items), np.nan)
     for n_scores in {len(tables.counts) for tables in curves}:
         data = _gather([tables for tables in curves if len(tables.counts) == n_scores], values)
-        totals = data.by_segment(data.counts.sum(axis=1)).T
+        totals = data.by_segment(data.counts.sum(axis=1))
         size = data.by_item(totals.sum(axis=1))
         log_shares = np.log(np.maximum(totals / totals.sum(axis=1, keepdims=True), 1e-13))
         null = data.by_item((totals * log_shares).sum(axis=1))
         parameters = np.column_stack([log_shares[:, 1:] - log_shares[:, :1], np.zeros((len(size), 3))])
         fits = np.array([_fit(data, parameters, n_shared) for n_shared in range(3)])
         explained = ratio(-np.expm1(2 * (null - fits) / size), -np.expm1(2 * null / size))
-        both_groups = data.by_item(data.by_segment(data.counts.sum(axis=0)).min(axis=0)) > 0
+        both_groups = data.by_item(data.by_segment(data.sizes).min(axis=1)) > 0
         chi2[:, data.item] = np.where(both_groups, np.maximum(2 * np.diff(fits, axis=0), 0), np.nan)
         r2[:, data.item] = np.where(both_groups, np.maximum(np.diff(explained, axis=0), 0), np.nan)
     return chi2, r2
@@ -118,7 +137,7 @@ def _derivatives(data: _Data, parameters: Array) -> tuple[Array, Array, Array]:
     logits = scores[:, None, None] * linear + np.array(intercepts)[:, None]
     top = logits.max(axis=0, initial=0)
     odds = np.exp(logits - top)
-    total, size = np.exp(-top) + odds.sum(axis=0), data.counts.sum(axis=0)
+    total, size = np.exp(-top) + odds.sum(axis=0), data.sizes
     likelihood = ((data.counts[1:] * logits).sum(axis=0) - size * (top + np.log(total))).sum(axis=0)
 
     # Each parameter multiplies an indicator of a score, or the score times x, g or x g. So the derivatives
@@ -128,8 +147,8 @@ def _derivatives(data: _Data, parameters: Array) -> tuple[Array, Array, Array]:
     covariance = -expected[:, None] * shares
     covariance[np.arange(n_cuts), np.arange(n_cuts)] += expected
     residual = data.counts[1:] - expected
-    r0, r1 = (np.moveaxis(data.by_segment(values), -1, 0) for values in (residual, residual * x))
-    c0, c1, c2 = (np.moveaxis(data.by_segment(covariance * power), -1, 0) for power in (1.0, x, x * x))
+    r0, r1 = (data.by_segment(values) for values in (residual, residual * x))
+    c0, c1, c2 = (data.by_segment(covariance * power) for power in (1.0, x, x * x))
     gradient = np.column_stack(
         [r0.sum(axis=2), r1.sum(axis=2) @ scores, r0[..., 1] @ scores, r1[..., 1] @ scores]
     )

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from difpipe.core.arrays import Array
 from difpipe.core.errors import InputError
 from difpipe.core.numbering import number_rows
 from difpipe.core.privacy import people_count
-from difpipe.core.responses import NOT_ADMINISTERED, NOT_REACHED, Booklet, Responses
-from difpipe.core.tables import Note, notes_table
+from difpipe.core.responses import NOT_ADMINISTERED, Booklet, Responses, is_response
+from difpipe.core.tables import Note
 from difpipe.mh.equating import equated_totals, length_classes
 from difpipe.mh.settings import MHSettings
 from difpipe.mh.strata import quantile_band
@@ -39,7 +38,7 @@ class Matching:
     values: Array
     slope: Array
     steps: Array
-    notes: pd.DataFrame
+    notes: list[Note]
 
 
 def match(responses: Responses, settings: MHSettings, outside: Array | None = None) -> Matching:
@@ -73,7 +72,7 @@ def match(responses: Responses, settings: MHSettings, outside: Array | None = No
         "could not be matched. With equate: auto they would be matched on an equated total."
     )
     notes = [Note("rare_forms", message, warning=True)] if rare > RARE_SHARE * len(form) else []
-    return Matching("total", False, form, score, unused, unused, unused, notes_table(notes))
+    return Matching("total", False, form, score, unused, unused, unused, notes)
 
 
 def score_without(responses: Responses, matching: Matching, settings: MHSettings, dropped: Array) -> Array:
@@ -119,7 +118,7 @@ def _match_equated(responses: Responses, settings: MHSettings) -> Matching:
         "The item parameters behind the equated total did not converge, so its matching may be poor.",
         warning=True,
     )
-    notes = notes_table([note] if calibration.converged else [note, doubt])
+    notes = [note] if calibration.converged else [note, doubt]
     parameters = calibration.slope, calibration.steps
     return Matching("equated", pooled, form, score, np.empty(0), *parameters, notes)
 
@@ -144,7 +143,7 @@ def _match_outside(outside: Array, name: str) -> Matching:
         notes.append(Note("outside_missing", f"{who} have no {name} and are left out of Mantel-Haenszel."))
     score, unused = np.full(len(outside), -1, dtype=np.intp), np.empty(0)
     score[known] = level
-    return Matching("outside", False, np.zeros_like(score), score, values, unused, unused, notes_table(notes))
+    return Matching("outside", False, np.zeros_like(score), score, values, unused, unused, notes)
 
 
 def _equated(responses: Responses, counted: Array, settings: MHSettings, slope: Array, steps: Array) -> Array:
@@ -164,8 +163,7 @@ def _answered(booklet: Booklet, counted: Array, settings: MHSettings) -> Array:
 
 def _is_answer(codes: Array, settings: MHSettings) -> Array:
     """Whether each response counts in the total, if only as wrong."""
-    answered = codes != NOT_ADMINISTERED
-    return answered if settings.not_reached == "wrong" else answered & (codes != NOT_REACHED)
+    return codes != NOT_ADMINISTERED if settings.not_reached == "wrong" else is_response(codes)
 
 
 def _points(booklet: Booklet, counted: Array) -> Array:

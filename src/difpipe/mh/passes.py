@@ -1,6 +1,6 @@
 """One pass of Mantel-Haenszel: one comparison, matched on one score."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,13 +15,18 @@ from difpipe.mh.counts import Tables, count_cells, narrow
 from difpipe.mh.estimates import Estimates, estimate
 from difpipe.mh.matching import Matching, matched_booklets, score_without
 from difpipe.mh.settings import MHSettings
-from difpipe.mh.sheets import make_sheets
+from difpipe.mh.sheets import Sheet, make_sheets
 from difpipe.mh.strata import FOCAL, LEFT_OUT, REFERENCE, Bands, assign_cells
 from difpipe.mh.sums import Margins, Sums, add_up
 from difpipe.mh.survey import Counted, design_errors, replicate_rows
+from difpipe.mh.tallies import Tally, tally
 
 # Regressions and curves treat each form on its own, so they leave out the rare ones.
 COMMON_FORM_PEOPLE, COMMON_FORM_SHARE = 30, 0.01
+FEWEST_SHARING = 3  # Comparisons, for a count that they share to pay
+
+# A booklet's sheets, and the person whom each of their rows stands for.
+_Rows = tuple[Array | slice, Sequence[Sheet | Tally]]
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,10 @@ class Counter:
         self.sample, self.matching, self.settings = sample, matching, settings
         self.items = sample.responses.items
         self.booklets = matched_booklets(sample.responses, matching.pooled)
-        self._sheets = [make_sheets(booklet, self.items) for booklet in self.booklets]
+        self._by_person = [
+            (booklet.people if len(self.booklets) > 1 else slice(None), make_sheets(booklet, self.items))
+            for booklet in self.booklets
+        ]
         self._usable = matching.score >= 0
         self.design = design = sample.design
         if design is not None:
@@ -94,22 +102,38 @@ class Counter:
         numbers, codes = distinct_codes(self.sample.groups.codes)
         return numbers, np.asfortranarray(codes)
 
+    @cached_property
+    def _by_kind(self) -> Sequence[_Rows]:
+        """Without weights, every pass on the unrefined score can start from the same count."""
+        if self.design is not None or len(self.sample.groups.comparisons) < FEWEST_SHARING:
+            return self._by_person
+        traits = self.matching.form, self._patterns[0], self.matching.score
+        rows: list[_Rows] = []
+        for booklet, (people, sheets) in zip(self.booklets, self._by_person, strict=True):
+            found = tally(sheets, *(trait[people] for trait in traits))
+            rows.append((people, sheets) if found is None else (booklet.people[found[0]], found[1]))
+        return rows
+
     def _run(self, group: Array, score: Array, dropped: Array, pattern: Array | None) -> Pass:
         design, plain = self.design, pattern is None
         add_item = (dropped | self.items.field_test) & (self.matching.method != "outside")
         weights = None if design is None else _scaled(design.weights, group != LEFT_OUT)
         margins, sums = Margins(len(self.items)), np.zeros((len(Sums._fields), len(self.items)))
         counted: list[Counted] = []
+        kept: list[Tables] = []
         curves: list[Tables] = []
-        for booklet, sheets in zip(self.booklets, self._sheets, strict=True):
-            people = booklet.people if len(self.booklets) > 1 else slice(None)
-            form, own_score = self.matching.form[people], score[people]
-            bands = Bands(self.settings.matching, form, own_score)
+        rows = self._by_person if dropped.any() else self._by_kind
+        for booklet, (everyone, _), (people, sheets) in zip(
+            self.booklets, self._by_person, rows, strict=True
+        ):
+            form = self.matching.form[everyone]
+            bands = Bands(self.settings.matching, form, score[everyone])
+            placing = self.matching.form[people], score[people], group[people]
             if pattern is None:
-                cells = assign_cells(form, own_score, group[people])
+                cells = assign_cells(*placing)
             else:
                 reach = bands.reach(int(self.items.max_score[add_item].max(initial=0)))
-                cells = assign_cells(form, own_score, group[people], pattern[people], reach)
+                cells = assign_cells(*placing, pattern[people], reach)
             common = _common_forms(form) if plain and self.settings.diagnostics else None
             n_rows = replicate_rows(design, cells) if plain else cells.n_rows
             for sheet in (part for whole in sheets for part in narrow(whole, n_rows)):
@@ -117,8 +141,9 @@ class Counter:
                 margins.add(counts)
                 tables: Iterable[Tables] = counts.tables(bands, add_item)
                 if plain or design is not None:  # Otherwise they are many, and not needed again.
-                    tables = list(tables)
-                    counted.append(Counted(booklet.people, sheet, cells, tables))
+                    kept += (tables := list(tables))
+                    if not isinstance(sheet, Tally):
+                        counted.append(Counted(booklet.people, sheet, cells, tables))
                 sums += add_up(tables, len(self.items))
                 if common is not None:
                     curves += counts.tables(None, add_item, common)
@@ -129,7 +154,7 @@ class Counter:
             )
             errors = design_errors(design, weights, df, counted, Sums(*sums), reestimate=plain)
         estimates = estimate(Sums(*sums), margins, self.items.polytomous, self.settings.min_group, errors)
-        return Pass(estimates, dropped, score, [part for sheet in counted for part in sheet.tables], curves)
+        return Pass(estimates, dropped, score, kept, curves)
 
 
 def _scaled(weights: Array, compared: Array) -> Array:

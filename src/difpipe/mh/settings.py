@@ -1,9 +1,10 @@
 """The choices that a Mantel-Haenszel analysis takes."""
 
-from dataclasses import dataclass, fields
-from typing import Literal, get_args, get_origin
+from dataclasses import dataclass
+from typing import Literal
 
 from difpipe.core.errors import InputError
+from difpipe.core.settings import check_fields
 
 Thickness = Literal["thin", "quartiles", "deciles", "two_adjacent", "four_adjacent"]
 Refine = Literal["auto", "none", "two_pass", "iterate"]
@@ -29,13 +30,7 @@ class MHSettings:
     diagnostics: bool = True
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value, choices = getattr(self, field.name), get_args(field.type)
-            if get_origin(field.type) is Literal and value not in choices:
-                raise InputError(f"{field.name} is {value!r}. The choices are {', '.join(choices)}.")
-        for name, least in [("min_group", 1), ("max_passes", 2)]:
-            if getattr(self, name) < least:
-                raise InputError(f"{name} is {getattr(self, name)}. Set it to {least} or more.")
+        check_fields(self, min_group=1, max_passes=2)
         if self.outside_score is None:
             return
         if self.refine in ("two_pass", "iterate"):

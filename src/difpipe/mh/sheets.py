@@ -30,14 +30,16 @@ class DenseSheet:
         """(scores, rows, items) counts, or sums of weights, of the people that `row` puts in each row."""
         if weights is None:
             sizes = np.bincount(row, minlength=n_rows)
-            weights = np.ones(len(row), _count_type(sizes))
+            weights = np.ones(len(row), count_type(sizes))
         # Whole numbers can be subtracted exactly; sums of weights would leave a residue in empty cells.
         by_subtraction = self.complete and weights.dtype.kind != "f"
+        is_own_mask = by_subtraction and self.max_score == 1
         counts = np.zeros((self.max_score + 1, n_rows, len(self.items)), weights.dtype)
         for chunk in self._chunks(n_rows, CHUNK_RESPONSES):
             adder = adder_for(row[chunk], n_rows, weights[chunk])
             for score in range(1 if by_subtraction else 0, self.max_score + 1):
-                counts[score] += adder @ (self.scores[chunk] == score).astype(weights.dtype)
+                found = self.scores[chunk] if is_own_mask else self.scores[chunk] == score
+                counts[score] += adder @ found.astype(weights.dtype)
         if by_subtraction:
             counts[0] = sizes.astype(counts.dtype)[:, None] - counts[1:].sum(axis=0, dtype=counts.dtype)
         return counts
@@ -88,7 +90,7 @@ class SparseSheet:
             return np.bincount(self._index(row, n_rows), weights.take(self.person), np.prod(shape)).reshape(
                 shape
             )
-        counts = np.zeros(shape, _count_type(np.bincount(row)))
+        counts = np.zeros(shape, count_type(np.bincount(row)))
         np.add.at(counts.ravel(), self._index(row, n_rows), counts.dtype.type(1))
         return counts
 
@@ -112,23 +114,22 @@ def make_sheets(booklet: Booklet, items: Items) -> list[Sheet]:
     for max_score in np.unique(ranges).tolist():
         chosen = ranges == max_score
         part = scores if chosen.all() else scores.compress(chosen, axis=1)
-        answered = part >= 0
-        n_responses = np.count_nonzero(answered)
+        n_responses = part.size if part.min(initial=0) >= 0 else np.count_nonzero(part >= 0)
         if n_responses > SPARSE_SHARE * part.size:
             sheets.append(DenseSheet(booklet.items[chosen], max_score, part, n_responses == part.size))
         elif n_responses:
-            sheets.append(_list_responses(booklet.items[chosen], max_score, part, answered))
+            sheets.append(_list_responses(booklet.items[chosen], max_score, part))
     return sheets
 
 
-def _list_responses(items: Array, max_score: int, scores: Array, answered: Array) -> SparseSheet:
-    positions = np.flatnonzero(answered)
+def _list_responses(items: Array, max_score: int, scores: Array) -> SparseSheet:
+    positions = np.flatnonzero(scores >= 0)
     starts = np.searchsorted(positions, np.arange(len(scores) + 1) * len(items))
     responses = scores.ravel()[positions], (positions % len(items)).astype(np.int32), starts.astype(np.int32)
     by_item = csc_array(responses, shape=scores.shape[::-1]).tocsr().tocoo()
     return SparseSheet(items, max_score, by_item.col, by_item.row, by_item.data)
 
 
-def _count_type(sizes: Array) -> type[np.integer]:
+def count_type(sizes: Array) -> type[np.integer]:
     """Counting is bound by memory traffic, so it uses the narrowest type that holds the largest row."""
     return np.uint16 if sizes.max() <= np.iinfo(np.uint16).max else np.uint32

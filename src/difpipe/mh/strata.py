@@ -99,10 +99,11 @@ def assign_cells(
     People can share a stratum if they are of one family and their scores are within `reach`, if that is
     known. Cells with nobody of the other group in reach are set aside, as most are with many variables.
     """
-    family = form if pattern is None else renumber(form * (int(pattern.max()) + 1) + pattern)[1]
+    n_patterns = 1 if pattern is None else int(pattern.max()) + 1
     top = max(int(score.max()), 0)
     reach = top if reach is None else reach
     span = top + reach + 1
+    family = form if pattern is None else form * n_patterns + pattern
     keys, row = renumber(family * span + np.maximum(score, 0))
     row += group * np.intp(len(keys))
     present = np.zeros((3, len(keys)), dtype=bool)
@@ -114,11 +115,7 @@ def assign_cells(
     number = np.where(kept, np.cumsum(kept) - 1, n_cells)
     row = np.concatenate([number, number + n_cells + 1, np.full(len(keys), 2 * n_cells + 2)]).take(row)
     cell_family, cell_score = np.divmod(keys[kept], span)
-    if pattern is None:
-        return Cells(row, cell_family, cell_family, cell_score)
-    form_of_family = np.empty(int(keys[-1]) // span + 1, dtype=np.intp)
-    form_of_family[family] = form
-    return Cells(row, cell_family, form_of_family[cell_family], cell_score)
+    return Cells(row, cell_family, cell_family // n_patterns, cell_score)
 
 
 def _near(keys: Array, others: Array, reach: int) -> Array:

@@ -55,7 +55,7 @@ class Margins:
 def add_up(parts: Iterable[Tables], n_items: int) -> Sums:
     sums = np.zeros((len(Sums._fields), n_items))
     for tables in parts:
-        tables.add_by_item(np.array(_terms(tables)), sums)
+        tables.add_by_item(_terms(tables), sums)
     return Sums(*sums)
 
 
@@ -113,8 +113,9 @@ def _terms(tables: Tables) -> Sums:
 
 def _robins_breslow_greenland(r: Array, s: Array, p: Array) -> tuple[Array, Array, Array]:
     """r is AD/N, s is BC/N and p is (A + D)/N."""
-    q = 1 - p
-    return p * r / 2, (p * s + q * r) / 2, q * s / 2
+    half_p = p / 2
+    half_q = 0.5 - half_p
+    return half_p * r, half_p * s + half_q * r, half_q * s
 
 
 def _liu_agresti(a: Array, b: Array, c: Array, d: Array, size: Array) -> tuple[Array, Array, Array]:

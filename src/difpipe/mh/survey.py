@@ -65,7 +65,7 @@ def _replicate_deviations(
     for people, sheet, cells, parts in counted:
         counts = cells.by_group(_replicate_counts(sheet, cells, by_unit, units[people], weights[people]))
         for tables in parts:
-            tables.add_by_item(np.array(effect_terms(tables.layout.pick(counts))), terms)
+            tables.add_by_item(effect_terms(tables.layout.pick(counts)), terms)
     replicates = np.array([np.log(terms[0] / terms[1]), terms[3] / terms[2]])
     sample = np.array([np.log(sums.for_reference / sums.for_focal), sums.difference / sums.focal])
     return replicates - sample[:, :, None]

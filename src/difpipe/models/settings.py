@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from difpipe.core.settings import check_fields
+
 Model = Literal["2pl", "rasch", "linear"]
 
 
@@ -13,3 +15,6 @@ class FitSettings:
     unknown: Literal["keep", "drop"] = "keep"
     interactions: tuple[tuple[str, str], ...] = ()
     min_group: int = 20
+
+    def __post_init__(self) -> None:
+        check_fields(self, min_group=1)
