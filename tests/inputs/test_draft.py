@@ -46,6 +46,20 @@ def test_a_draft_tells_responses_background_and_keys_apart(frame, drafted, asser
     assert_clean(check(config, tmp_path))
 
 
+def test_a_draft_takes_the_item_table_that_has_the_keys(frame, drafted):
+    labels = pd.DataFrame({"item": frame.filter(regex="^Q").columns, "topic": "sums"})
+    text, config = drafted(data=frame, about=labels, keys=labels.assign(key=1))
+    assert config.responses.item_table.file == "keys.csv"
+    assert "in place of 'about.csv'" in text
+
+
+def test_a_drafted_cut_leaves_out_a_missing_code(frame, drafted, tmp_path):
+    books = np.resize([1, 2, 3, 4, 9, 99], len(frame))
+    _, config = drafted(data=frame.drop(columns="gender").assign(books=books))
+    codes = check(config, tmp_path).sample.groups.codes[:, 0]
+    np.testing.assert_array_equal(codes, np.where(books > 4, -1, books <= 2))
+
+
 def test_a_draft_recognises_a_long_file(frame, drafted, assert_clean, tmp_path):
     _, config = drafted(data=frame.melt(["id", "gender", "age"], var_name="item", value_name="score"))
     assert_clean(check(config, tmp_path))

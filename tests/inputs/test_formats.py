@@ -223,6 +223,12 @@ def test_stata_tagged_missing_values_keep_their_meaning(frame, read, matrix, tmp
     assert matrix(read(name="data.dta", not_reached="r"))[2, 0] == NOT_REACHED
 
 
+@pytest.mark.parametrize("extension", ["xls", "ods"])
+def test_a_workbook_that_libreoffice_saved_is_read(read, assert_clean, extension):
+    """The files hold the clean frame, below a title and one column in."""
+    assert_clean(read(name=str(Path(__file__).parent / f"workbooks/titled.{extension}"), id="id"))
+
+
 def test_a_workbook_with_several_tables_needs_the_sheet(frame, read, assert_clean, tmp_path):
     with pd.ExcelWriter(tmp_path / "data.xlsx") as workbook:
         frame.head(9).to_excel(workbook, sheet_name="Pilot")

@@ -14,6 +14,7 @@ import yaml
 from difpipe.core.errors import InputError
 from difpipe.inputs import guesses, labels
 from difpipe.inputs.ids import SESSIONS
+from difpipe.inputs.item_table import rule_columns
 from difpipe.inputs.layouts import Layout, layout
 from difpipe.inputs.problems import Problems
 from difpipe.inputs.profile import Profile, profile, string_marks
@@ -33,6 +34,7 @@ def draft_config(files: Sequence[Path], folder: Path) -> str:
             profiles.append(profile(Path(os.path.relpath(path, folder)).as_posix(), folder))
     problems.stop()
     tables = [one for one in profiles if guesses.is_item_table(one)]
+    tables.sort(key=lambda one: -len(rule_columns(one.names)))
     data = [one for one in profiles if not any(one is table for table in tables)]
     layouts = {one.file: _layout(one) for one in data}
     responses, background = _roles(data, layouts)
@@ -51,7 +53,7 @@ def draft_config(files: Sequence[Path], folder: Path) -> str:
         f"# Drafted by `difpipe init`{f', which took the data for {plan.study}' if plan.study else ''}.",
         f"# Check every line marked '{GUESS}', choose the groups, then run `difpipe check` on this file.",
         "responses:",
-        *_responses(responses, plan, ids, tables[:1]),
+        *_responses(responses, plan, ids, tables),
         *_background(background, layouts),
         *_groups([*background, *responses] if not (plan.study and background) else background, taken),
         *_weights(weights),
@@ -123,7 +125,8 @@ def _responses(files: list[Profile], plan: Layout, ids: list[str], tables: list[
         if drop:
             lines += _entry("drop", drop, "guess: process data, parts of combined items, and empty columns")
     if tables:
-        lines += _entry("item_table", tables[0].file, GUESS)
+        unused = f": in place of {quoted(one.file for one in tables[1:])}" if tables[1:] else ""
+        lines += _entry("item_table", tables[0].file, _one_line(GUESS + unused))
     if first.fixed_width:
         return lines + _scoring(string_marks(first), bool(tables))
     return lines + _item_scoring(files, [long["response"]] if long else plan.items, plan, bool(tables))

@@ -4,12 +4,15 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import product, takewhile
+from itertools import compress, product, takewhile
 from string import ascii_lowercase
 from typing import Any
 
+import numpy as np
+
 from difpipe.inputs.item_table import OTHER_NAMES
 from difpipe.inputs.profile import Profile
+from difpipe.inputs.stray_codes import stray_codes
 from difpipe.inputs.text import canonical, folded, matching, natural, number
 
 _PERSON = re.compile(
@@ -176,6 +179,9 @@ def _candidate(profile: Profile, name: str) -> Candidate:
         )
     focal = [typed(largest[1])] if len(largest) == 2 or is_gender else "each"
     setting: dict[str, Any] = {"reference": [typed(largest[0])], "focal": focal}
-    if focal == "each" and all(number(canonical(value)) is not None for value in counts):
-        setting = {"focal": {"at_most": typed(list(counts)[len(counts) // 2 - 1])}}
+    amounts = np.array([number(canonical(value)) for value in counts], dtype=float)
+    if focal == "each" and np.isfinite(amounts).all():
+        is_code = np.isin(amounts, stray_codes(amounts))
+        scale, codes = ([typed(value) for value in compress(counts, mask)] for mask in (~is_code, is_code))
+        setting = {"focal": {"at_most": scale[len(scale) // 2 - 1]}} | ({"unknown": codes} if codes else {})
     return Candidate(name, description, dict(counts), setting, is_gender, bool(_SOCIAL.search(words)))
