@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
+from scipy.special import softmax
 
 from difpipe.core.arrays import Array
 from difpipe.simulate.scenario import Scenario
@@ -24,7 +25,12 @@ class Bank:
 
     @property
     def max_score(self) -> Array:
-        return self.offsets.shape[1] - np.isfinite(self.offsets)[:, ::-1].argmax(axis=1)
+        return highest_scores(self.offsets)
+
+
+def highest_scores(steps: Array) -> Array:
+    """(items,) from (items, scores above 0) parameters that are -inf where an item has no such score."""
+    return steps.shape[1] - np.isfinite(steps)[:, ::-1].argmax(axis=1)
 
 
 def draw_bank(scenario: Scenario, rng: Generator) -> Bank:
@@ -63,8 +69,7 @@ def score_chances(logit: Array, offsets: Array) -> Array:
     """(..., highest score + 1) the chance of each score. `logit` is per score point, `offsets` as in Bank."""
     logits = np.zeros((*logit.shape, offsets.shape[-1] + 1), dtype=logit.dtype)
     logits[..., 1:] = logit[..., None] * np.arange(1, offsets.shape[-1] + 1) + offsets
-    chances = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return chances / chances.sum(axis=-1, keepdims=True)
+    return softmax(logits, axis=-1)
 
 
 def draw_scores(logit: Array, bank: Bank, items: Array, rng: Generator) -> Array:

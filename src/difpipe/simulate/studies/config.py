@@ -12,7 +12,7 @@ from difpipe.config.base import Section, unknown_keys
 from difpipe.config.load import read_yaml, validate
 from difpipe.core.errors import InputError
 from difpipe.core.tables import listed
-from difpipe.effects.settings import FitSettings, Method
+from difpipe.effects.settings import FitSettings, Method, Ranking
 from difpipe.mh.settings import MHSettings, Thickness
 from difpipe.simulate.scenario import Planted, Scenario
 
@@ -106,7 +106,7 @@ class ChenStudy(Study):
     methods: list[ChenMethod] = Field(["SG.PA", "MG.DFTD", "MG.SP", "MG.PA", "TM"], min_length=1)
     fit: FitSettings = FitSettings(model="linear")
     anchors: PositiveInt = 4
-    ranking: Literal["mean_p", "mean_absolute"] = "mean_p"
+    ranking: Ranking = "mean_p"
 
     @model_validator(mode="after")
     def _check_anchors(self) -> Self:

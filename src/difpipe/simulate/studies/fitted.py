@@ -14,7 +14,7 @@ from difpipe.inputs.ingest import ingest_background
 from difpipe.inputs.ingested import Ingested
 from difpipe.inputs.text import BLANKS, canonical, folded, number, plain
 from difpipe.models.calibration import Calibration, calibrate
-from difpipe.simulate.bank import Bank
+from difpipe.simulate.bank import Bank, highest_scores
 
 # Each parameter's column names, its value when there is no such column, and its range.
 PARAMETERS = {
@@ -79,7 +79,7 @@ def bank_from(calibration: Calibration, items: Array) -> Bank:
     """Items that tell nothing of ability are left out."""
     items = items[np.isfinite(calibration.steps[items]).any(axis=1) & (calibration.slope[items] > 0)]
     slope, steps = calibration.slope[items], calibration.steps[items]
-    top = steps.shape[1] - np.isfinite(steps)[:, ::-1].argmax(axis=1)
+    top = highest_scores(steps)
     difficulty = -steps[np.arange(len(items)), top - 1] / (top * slope)
     offsets = steps + np.outer(slope * difficulty, np.arange(1, steps.shape[1] + 1))
     return Bank(slope, difficulty, offsets, np.zeros(len(items)))
