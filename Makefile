@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 WORKFLOW := Snakefile rules
 
-.PHONY: demo demo-data test lint format bench validate studies test-faults test-install test-conda test-slurm pins schema
+.PHONY: demo demo-data test lint format bench validate studies test-faults test-install test-conda test-slurm test-answers pins schema
 
 demo: demo-data  ## Run a simulated testing cycle into results/
 	$(BIN)/difpipe run config/config.yaml
@@ -49,6 +49,9 @@ test-conda: $(INSTALLED)  ## The demo with --sdm conda; needs conda
 
 test-slurm: $(INSTALLED)  ## A cycle and a study on a one-node Slurm on loopback; needs slurm-wlm
 	tests/cluster/with-slurm.sh $(BIN)/pytest -m slurm
+
+test-answers: $(INSTALLED)  ## R gives the stored MIMIC answers again; needs Rscript
+	$(BIN)/pytest -m answers
 
 pins:  ## Renew requirements.txt; needs uv
 	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
