@@ -7,7 +7,9 @@ import pandas as pd
 
 from difpipe.core.tables import Note, listed, notes_table
 from difpipe.report.decisions import decisions_table, read_decisions, unmatched
-from difpipe.report.run import Run
+from difpipe.report.methods import describe_methods
+from difpipe.report.privacy import protect
+from difpipe.report.run import Provenance, Run
 from difpipe.report.stored import read_history, read_result
 from difpipe.report.words import plural
 from difpipe.review.changes import FLAG_KEY, changed_flags
@@ -20,14 +22,25 @@ MOST = 0.5
 
 
 @dataclass(frozen=True)
-class Cycle:
-    """`tables` holds each table of Findings over all tests, and `pooled` and `decisions`.
+class About:
+    """One test's number of people, and the paragraphs on its methods."""
 
-    `past` holds earlier cycles' rows of this cycle's flags, and `changes` the flags that differ from the
-    previous complete run's; each is None if there is nothing to compare with.
+    n_people: int
+    methods: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """All that the results are written from.
+
+    `tables` holds each table of Findings over all tests, and `pooled` and `decisions`, with the figures on
+    too few people withheld. `past` holds earlier cycles' rows of this cycle's flags, and `changes` the flags
+    that differ from the previous complete run's; each is None if there is nothing to compare with.
     """
 
-    run: Run
+    name: str
+    tests: Mapping[str, About]
+    provenance: Provenance
     tables: Mapping[str, pd.DataFrame]
     past: pd.DataFrame | None
     changes: pd.DataFrame | None
@@ -39,11 +52,7 @@ class Cycle:
 
 
 def gather_cycle(run: Run) -> Cycle:
-    names = [field.name for field in fields(Findings) if field.name not in ("n_people", "design")]
-    tables = {
-        name: _keyed(run.cycle, {test: getattr(findings, name) for test, findings in run.tests.items()})
-        for name in names
-    }
+    tables = stack_tests(run.cycle, run.tests)
     flags = tables["flags"]
     earlier = read_history(run.history, run.cycle)
     past = None if earlier is None else match_history(flags, earlier)
@@ -61,7 +70,23 @@ def gather_cycle(run: Run) -> Cycle:
         "notes": pd.concat([tables["notes"], _keyed(run.cycle, {"": notes})], ignore_index=True),
     }
     previous = run.previous and read_result(run.previous.parent, run.previous.name)
-    return Cycle(run, tables, past, None if previous is None else changed_flags(previous, flags))
+    changes = None if previous is None else changed_flags(previous, flags)
+    tests = {
+        name: About(
+            findings.n_people, describe_methods(findings, run.settings[name], pooled=past is not None)
+        )
+        for name, findings in run.tests.items()
+    }
+    return Cycle(run.cycle, tests, run.provenance, protect(tables), past, changes)
+
+
+def stack_tests(cycle: str, tests: Mapping[str, Findings]) -> dict[str, pd.DataFrame]:
+    """Each table of Findings over these tests."""
+    names = [field.name for field in fields(Findings) if field.name not in ("n_people", "design")]
+    return {
+        name: _keyed(cycle, {test: getattr(findings, name) for test, findings in tests.items()})
+        for name in names
+    }
 
 
 def _keyed(cycle: str, by_test: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

@@ -9,8 +9,7 @@ import pandas as pd
 from difpipe.core.privacy import FEWEST
 from difpipe.core.tables import COMPARISON_KEY, listed
 from difpipe.report.cycle import Cycle
-from difpipe.report.methods import describe_methods
-from difpipe.report.overview import SIGNED_CLASSES, by_comparison, messages, unanalysed
+from difpipe.report.overview import SIGNED_CLASSES, by_comparison, class_counts, messages, unanalysed
 from difpipe.report.page import HERE, render_page
 from difpipe.report.payload import page_data
 from difpipe.report.run import Summary
@@ -22,36 +21,38 @@ BY_TEST = ("sizes", "exclusions", "booklets", "groups", "associations", "impact"
 Records = list[dict[str, Any]]
 
 
-def render_report(cycle: Cycle, summary: Summary, counts: pd.DataFrame) -> str:
-    """`cycle` has been through `privacy.protect`."""
-    run, flags = cycle.run, cycle.tables["flags"]
-    tables = {name: cycle.tables[name] for name in BY_TEST} | {"counts": counts, "anchors": _anchors(cycle)}
+def render_report(cycle: Cycle, summary: Summary) -> str:
+    flags = cycle.tables["flags"]
+    tables = {name: cycle.tables[name] for name in BY_TEST}
+    tables |= {"counts": class_counts(flags), "anchors": _anchors(cycle)}
     records = {name: _by_test(table) for name, table in tables.items()}
+    headline = flags.groupby("test")["mimic_method"].first()
+    to_review = flags["item"].where(flags["verdict"] == Verdict.REVIEW).groupby(flags["test"]).nunique()
     tests = [
-        {"name": name, "findings": findings, "method": findings.flags["mimic_method"].iloc[0]}
+        {"name": name, "n_people": about.n_people, "method": headline[name], "n_review": to_review[name]}
         | {table: rows[name] for table, rows in records.items()}
-        | {"n_review": findings.flags.loc[findings.flags["verdict"] == Verdict.REVIEW, "item"].nunique()}
         | {"correlations": _correlations(records["associations"][name])}
-        for name, findings in run.tests.items()
+        for name, about in cycle.tests.items()
     ]
     methods = defaultdict(list)
-    for name, findings in run.tests.items():
-        methods[describe_methods(findings, run.settings[name], pooled=cycle.past is not None)].append(name)
+    for name, about in cycle.tests.items():
+        methods[about.methods].append(name)
     links = flags[FLAG_KEY].assign(row=range(len(flags)))
     return render_page(
         HERE / "templates" / "report.html",
-        run=run,
+        cycle=cycle.name,
+        provenance=cycle.provenance,
         summary=summary,
         tests=tests,
         several=len(tests) > 1,
-        comparisons=_records(by_comparison(flags)),
-        unanalysed=_records(unanalysed(flags)),
-        by_pooling=None if cycle.past is None else _records(links[cycle.by_pooling]),
-        changes=None if cycle.changes is None else _records(cycle.changes),
+        comparisons=by_comparison(flags).to_dict("records"),
+        unanalysed=unanalysed(flags).to_dict("records"),
+        by_pooling=None if cycle.past is None else links[cycle.by_pooling].to_dict("records"),
+        changes=None if cycle.changes is None else cycle.changes.to_dict("records"),
         n_decisions=len(cycle.tables["decisions"]),
         notes=messages(cycle, warning=False),
         methods=methods,
-        config=json.dumps(run.provenance.config, indent=2, ensure_ascii=False, default=str),
+        config=json.dumps(cycle.provenance.config, indent=2, ensure_ascii=False, default=str),
         data=page_data(cycle),
         classes=SIGNED_CLASSES,
         fewest=FEWEST,
@@ -86,16 +87,9 @@ def _correlations(pairs: Records) -> dict[tuple[str, ...], float]:
     return {tuple(pair[name] for name in key): pair["correlation"] for pair in pairs}
 
 
-def _records(table: pd.DataFrame) -> Records:
-    names = list(table.columns)
-    return [
-        dict(zip(names, row, strict=True)) for row in zip(*(table[n].tolist() for n in names), strict=True)
-    ]
-
-
 def _by_test(table: pd.DataFrame) -> dict[str, Records]:
     rows = defaultdict(list)
-    for record in _records(table):
+    for record in table.to_dict("records"):
         rows[record["test"]].append(record)
     return rows
 

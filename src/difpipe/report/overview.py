@@ -39,7 +39,7 @@ def messages(cycle: Cycle, *, warning: bool) -> tuple[str, ...]:
     tests: dict[str, list[str]] = {}
     for note in notes[notes["warning"] == warning].itertuples():
         tests.setdefault(note.message, []).extend(filter(None, [note.test]))
-    several = len(cycle.run.tests) > 1
+    several = len(cycle.tests) > 1
     return tuple(
         f"{listed(names, 4)}: {text}" if names and several else text for text, names in tests.items()
     )

@@ -1,5 +1,6 @@
 """Self-contained HTML pages: Jinja templates that extend base.html, with their style and scripts inlined."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,20 @@ HERE = Path(__file__).parent
 
 def render_page(template: Path, /, **context: Any) -> str:
     """Everything in `context` is escaped, so users' text stays text."""
+    return _environment(template.parent).get_template(template.name).render(context)
+
+
+@cache
+def _environment(folder: Path) -> Environment:
     environment = Environment(
-        loader=FileSystemLoader([template.parent, HERE / "templates"]),
+        loader=FileSystemLoader([folder, HERE / "templates"]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.globals["asset"] = _asset
-    return environment.get_template(template.name).render(context)
+    return environment
 
 
 def _asset(name: str) -> Markup:

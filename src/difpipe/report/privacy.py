@@ -4,8 +4,7 @@ The config's floor on `min_group` sees to it that no item is estimated on so few
 figures on whole groups, and the cards' score levels and answers.
 """
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ import pandas as pd
 from difpipe.core.arrays import Array
 from difpipe.core.privacy import FEWEST
 from difpipe.core.tables import COMPARISON_KEY
-from difpipe.report.cycle import Cycle
 
 OTHERS = "all others"
 SIZES = ["n_reference", "n_focal"]
@@ -22,9 +20,9 @@ COMPARISON = ["test", *COMPARISON_KEY]
 MISSING = ["omitted", "not_reached", "blank"]
 
 
-def protect(cycle: Cycle) -> Cycle:
+def protect(exact: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     """Blank what is too small to share. `levels` and `options` are merged by the functions below instead."""
-    tables = dict(cycle.tables)
+    tables = dict(exact)
     flags = tables["flags"]
     large = flags.loc[flags[SIZES].min(axis=1) >= FEWEST, COMPARISON]
     for name in ("impact", "test_effect"):
@@ -39,7 +37,7 @@ def protect(cycle: Cycle) -> Cycle:
     tables["associations"] = _correlations(tables["associations"], large)
     tables["groups"] = _groups(tables["groups"][tables["groups"]["n_people"] > 0])
     tables["sizes"] = tables["sizes"][COMPARISON]
-    return replace(cycle, tables=tables)
+    return tables
 
 
 def _correlations(pairs: pd.DataFrame, large: pd.DataFrame) -> pd.DataFrame:

@@ -1,22 +1,31 @@
-"""Writing a cycle's results."""
+"""Writing a cycle's results. The pipeline runs these steps as jobs, side by side."""
 
 from pathlib import Path
 
-from difpipe.report.cycle import gather_cycle
+from difpipe.report.cycle import Cycle, gather_cycle
 from difpipe.report.document import render_report
-from difpipe.report.overview import class_counts, summarise
-from difpipe.report.privacy import protect
-from difpipe.report.run import TABLES, Run, Summary
+from difpipe.report.overview import summarise
+from difpipe.report.run import REPORT, TABLES, WORKBOOK, Run, Summary
+from difpipe.report.sheets import WrittenRows
 from difpipe.report.tables import write_table
 from difpipe.report.workbook import render_workbook
 
 
 def write_results(folder: Path, run: Run) -> Summary:
     """Write every one of `run.OUTPUT_FILES` into an existing folder."""
-    cycle = protect(gather_cycle(run))
+    cycle = gather_cycle(run)
+    write_workbook(folder, cycle)
+    return write_report(folder, cycle)
+
+
+def write_report(folder: Path, cycle: Cycle) -> Summary:
+    """The tables and the page."""
     for name in TABLES:
         write_table(cycle.tables[name], folder, name)
-    summary, counts = summarise(cycle), class_counts(cycle.tables["flags"])
-    (folder / "report.html").write_text(render_report(cycle, summary, counts), encoding="utf-8")
-    (folder / "report.xlsx").write_bytes(render_workbook(cycle, summary, counts))
+    summary = summarise(cycle)
+    (folder / REPORT).write_text(render_report(cycle, summary), encoding="utf-8")
     return summary
+
+
+def write_workbook(folder: Path, cycle: Cycle, written: WrittenRows | None = None) -> None:
+    (folder / WORKBOOK).write_bytes(render_workbook(cycle, written))

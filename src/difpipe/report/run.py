@@ -16,11 +16,9 @@ TABLES = (
     *("flags", "mh", "mimic", "slopes", "ranking", "agreement", "impact", "test_effect"),
     *("items", "pooled", "decisions", "notes"),
 )
-OUTPUT_FILES = (
-    "report.html",
-    "report.xlsx",
-    *(f"{table}.{suffix}" for table in TABLES for suffix in ("parquet", "csv")),
-)
+REPORT, WORKBOOK = "report.html", "report.xlsx"
+TABLE_FILES = tuple(f"{table}.{suffix}" for table in TABLES for suffix in ("parquet", "csv"))
+OUTPUT_FILES = (REPORT, WORKBOOK, *TABLE_FILES)
 HISTORY_FILES = ("flags.parquet", "decisions.parquet")
 
 

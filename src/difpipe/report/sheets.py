@@ -1,20 +1,41 @@
-"""Tables as a formatted workbook, in which text is never a formula, a link or a number."""
+"""Tables as a formatted workbook, in which text is never a formula, a link or a number.
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+Writing cells is slow, so a test's rows can be written ahead. They are filed under a hash of their content,
+and a workbook takes them only where it would have written the very same.
+"""
+
+import hashlib
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from io import BytesIO
+from itertools import groupby
 from math import isinf
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from xlsxwriter import Workbook
+from xlsxwriter.exceptions import FileCreateError
+from xlsxwriter.format import Format
 from xlsxwriter.worksheet import Worksheet
+
+from difpipe.report.splice import cut_rows, insert_rows
 
 MOST_ROWS = 1_048_575
 WIDEST = 70
 HEADER = {"bold": True, "bottom": 1, "bg_color": "#E8ECF1", "text_wrap": True, "valign": "top"}
 TO_FILL = {"bg_color": "#FFF8DC"}
+NUMBER_FORMATS = {
+    "text": "@",
+    "p": "0.0000",
+    "figure": "0.000",
+    "whole": "0",
+    "count": "#,##0",
+    "truth": "General",
+}
+WrittenRows = Mapping[str, bytes]
 
 
 @dataclass(frozen=True)
@@ -28,27 +49,72 @@ class Sheet:
     menus: Mapping[str, list[str]] = field(default_factory=dict)
 
 
-def render_sheets(sheets: Sequence[Sheet]) -> bytes:
-    content = BytesIO()
-    with Workbook(content, {"constant_memory": True}) as book:
-        # A fixed date makes the same results give the same bytes.
-        book.set_properties({"created": datetime(2000, 1, 1)})
-        for part in (part for sheet in sheets for part in _within_limit(sheet)):
-            _write_rows(_lay_out(book, part), part.table)
-    return content.getvalue()
+def render_sheets(sheets: Iterable[Sheet], written: WrittenRows | None = None) -> bytes:
+    """`written` comes from `write_ahead`. It saves time, and changes nothing in any sheet."""
+    content, gaps = BytesIO(), {}
+    with _workbook(content) as book:
+        formats = _Formats(book)
+        for place, sheet in enumerate(_within_limit(sheets)):
+            to_write, above = np.ones(len(sheet.table), bool), {}
+            for key, start, stop in _by_test(sheet) if written else ():
+                if written and key in written:
+                    to_write[start : stop - 1] = False
+                    above[stop + 1] = written[key]
+            _write_rows(_lay_out(book, formats, sheet), sheet.table, np.flatnonzero(to_write))
+            if above:
+                gaps[place] = above
+    return insert_rows(content.getvalue(), gaps) if gaps else content.getvalue()
 
 
-def _within_limit(sheet: Sheet) -> Iterator[Sheet]:
+def write_ahead(sheets: Sequence[Sheet]) -> WrittenRows:
+    """Each test's rows on each sheet, by the hash of their content.
+
+    The last is left to be written again: it marks where the others go, and gives the sheet its true size.
+    """
+    workbook = render_sheets(sheets)
+    written: dict[str, bytes] = {}
+    for place, sheet in enumerate(_within_limit(sheets)):
+        rows = cut_rows(workbook, place)
+        if len(rows) == len(sheet.table):  # XlsxWriter leaves out a row with no value.
+            written |= {key: b"".join(rows[start : stop - 1]) for key, start, stop in _by_test(sheet)}
+    return written
+
+
+@contextmanager
+def _workbook(content: BytesIO) -> Iterator[Workbook]:
+    try:
+        with Workbook(content, {"constant_memory": True}) as book:
+            # A fixed date makes the same results give the same bytes.
+            book.set_properties({"created": datetime(2000, 1, 1)})
+            yield book
+    except FileCreateError as error:
+        raise error.args[0] from error  # The OSError, which may say that the disk is full.
+
+
+def _within_limit(sheets: Iterable[Sheet]) -> Iterator[Sheet]:
     """A table that is longer than Excel allows goes on several sheets."""
-    for number, start in enumerate(range(0, max(len(sheet.table), 1), MOST_ROWS), start=1):
-        name = f"{sheet.name} {number}" if start else sheet.name
-        yield replace(sheet, name=name, table=sheet.table.iloc[start : start + MOST_ROWS])
+    for sheet in sheets:
+        for number, start in enumerate(range(0, max(len(sheet.table), 1), MOST_ROWS), start=1):
+            name = f"{sheet.name} {number}" if start else sheet.name
+            yield replace(sheet, name=name, table=sheet.table.iloc[start : start + MOST_ROWS])
 
 
-def _write_rows(page: Worksheet, table: pd.DataFrame) -> None:
+def _by_test(sheet: Sheet) -> Iterator[tuple[str, int, int]]:
+    """Each run of one test's rows: a hash of its values and formats, its start and its stop."""
+    if "test" not in sheet.table or sheet.wrap or sheet.to_fill:
+        return
+    layout = repr([(title, _kind(title, column)) for title, column in sheet.table.items()]).encode()
+    hashes, start = pd.util.hash_pandas_object(sheet.table, index=False).to_numpy(), 0
+    for _, rows in groupby(sheet.table["test"].tolist()):
+        stop = start + len(list(rows))
+        yield hashlib.sha256(layout + hashes[start:stop].tobytes()).hexdigest(), start, stop
+        start = stop
+
+
+def _write_rows(page: Worksheet, table: pd.DataFrame, rows: np.ndarray) -> None:
     """Cells take their column's format. `write` would guess formulas and links, so each call is typed."""
-    columns = [column.to_numpy(dtype=object, na_value="") for _, column in table.items()]
-    for row, values in enumerate(zip(*columns, strict=True), start=1):
+    columns = [column.to_numpy(dtype=object, na_value="") for _, column in table.iloc[rows].items()]
+    for row, values in zip((rows + 1).tolist(), zip(*columns, strict=True), strict=True):
         for place, value in enumerate(values):
             if isinstance(value, str):
                 if value:
@@ -61,17 +127,33 @@ def _write_rows(page: Worksheet, table: pd.DataFrame) -> None:
                 page.write_number(row, place, value)
 
 
-def _lay_out(book: Workbook, sheet: Sheet) -> Worksheet:
+class _Formats:
+    """A workbook's formats. A row names them by number, so the plain ones have the same numbers in all."""
+
+    def __init__(self, book: Workbook) -> None:
+        self._book = book
+        self._made: dict[str, Format] = {}
+        for kind in NUMBER_FORMATS:
+            self.of_column(kind)
+
+    def of(self, style: dict[str, Any]) -> Format:
+        if (key := repr(style)) not in self._made:
+            self._made[key] = self._book.add_format(style | {"xf_index": len(self._made) + 1})
+        return self._made[key]
+
+    def of_column(self, kind: str, wrap: bool = False, to_fill: bool = False) -> Format:
+        style = {"valign": "top", "text_wrap": wrap, "num_format": NUMBER_FORMATS[kind]}
+        return self.of(style | ({} if kind == "text" else {"align": "right"}) | (TO_FILL if to_fill else {}))
+
+
+def _lay_out(book: Workbook, formats: _Formats, sheet: Sheet) -> Worksheet:
     """Add a worksheet with everything but its rows."""
-    page, header, table = book.add_worksheet(sheet.name), book.add_format(HEADER), sheet.table
+    page, table = book.add_worksheet(sheet.name), sheet.table
     for place, (title, column) in enumerate(table.items()):
-        page.write_string(0, place, title, header)
-        style, width = _column_style(title, column)
-        if title in sheet.to_fill:
-            style, width = style | TO_FILL, max(width, 24)
-        page.set_column(
-            place, place, width, book.add_format({"valign": "top", "text_wrap": sheet.wrap, **style})
-        )
+        page.write_string(0, place, title, formats.of(HEADER))
+        kind, to_fill = _kind(title, column), title in sheet.to_fill
+        width = max(_width(title, column), 24 if to_fill else 0)
+        page.set_column(place, place, width, formats.of_column(kind, sheet.wrap, to_fill))
         if title in sheet.menus:
             menu = {"validate": "list", "source": sheet.menus[title], "show_error": False}
             page.data_validation(1, place, max(len(table), 1), place, menu)
@@ -82,13 +164,17 @@ def _lay_out(book: Workbook, sheet: Sheet) -> Worksheet:
     return page
 
 
-def _column_style(title: str, column: pd.Series) -> tuple[dict[str, Any], int]:
-    width = min(len(title), 18) + 4
+def _kind(title: str, column: pd.Series) -> str:
+    """Which of NUMBER_FORMATS the column has."""
     if column.dtype.kind == "f":
         is_p = title in ("p", "p_adjusted") or title.endswith("_p")
-        digits = "0.0000" if is_p else "0" if title in ("df", "rank") else "0.000"
-        return {"num_format": digits, "align": "right"}, max(width, 9)
+        return "p" if is_p else "whole" if title in ("df", "rank") else "figure"
+    return "text" if column.dtype == "str" else "truth" if column.dtype.kind == "b" else "count"
+
+
+def _width(title: str, column: pd.Series) -> int:
+    width = min(len(title), 18) + 4
     if column.dtype == "str":
         longest = max(map(len, column.dropna().unique().tolist()), default=0)
-        return {"num_format": "@"}, min(max(width, longest + 2), WIDEST)
-    return {"num_format": "General" if column.dtype.kind == "b" else "#,##0", "align": "right"}, width
+        return min(max(width, longest + 2), WIDEST)
+    return max(width, 9) if column.dtype.kind == "f" else width

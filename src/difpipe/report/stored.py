@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from difpipe.core.errors import InputError
 from difpipe.report.run import HISTORY_FILES
@@ -14,7 +15,7 @@ from difpipe.review.changes import FLAG_KEY
 def read_result(folder: Path, name: str) -> pd.DataFrame:
     """One table of a results folder."""
     try:
-        return pd.read_parquet(folder / name)
+        return pq.ParquetFile(folder / name).read().to_pandas()
     except (OSError, pa.ArrowInvalid) as error:
         cause = "is missing" if isinstance(error, FileNotFoundError) else "cannot be read"
         raise InputError(

@@ -1,18 +1,23 @@
 """report.xlsx: the result tables and the report's summaries, one to a sheet."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 from difpipe.core.privacy import FEWEST
-from difpipe.report.cycle import Cycle
-from difpipe.report.overview import by_comparison
-from difpipe.report.run import TABLES, Summary
-from difpipe.report.sheets import Sheet, render_sheets
+from difpipe.report.cycle import Cycle, stack_tests
+from difpipe.report.overview import by_comparison, class_counts, summarise
+from difpipe.report.privacy import protect
+from difpipe.report.run import TABLES
+from difpipe.report.sheets import Sheet, WrittenRows, render_sheets, write_ahead
+from difpipe.review.findings import Findings
 
 DESCRIPTIVE = ("groups", "associations", "booklets", "exclusions", "rules")
 
 
-def render_workbook(cycle: Cycle, summary: Summary, counts: pd.DataFrame) -> bytes:
-    """`cycle` has been through `privacy.protect`. A table with no rows gets no sheet."""
+def render_workbook(cycle: Cycle, written: WrittenRows | None = None) -> bytes:
+    """`written` holds what `write_test_rows` gave for any of the tests."""
+    summary = summarise(cycle)
     lines = [
         summary.headline,
         *(f"Warning: {warning}" for warning in summary.warnings),
@@ -20,13 +25,24 @@ def render_workbook(cycle: Cycle, summary: Summary, counts: pd.DataFrame) -> byt
         f"A count of people is empty where it is under {FEWEST}, or would give such a count away.",
         "A rerun replaces this file. Record decisions in the workbook that `difpipe decisions` writes.",
     ]
-    sheets = {
+    about = pd.DataFrame({f"DIF results, cycle {cycle.name}": lines}, dtype="str")
+    added = {
         "comparisons": by_comparison(cycle.tables["flags"]),
-        "counts": counts,
-        **{name: cycle.tables[name] for name in (*TABLES, *DESCRIPTIVE)},
+        "counts": class_counts(cycle.tables["flags"]),
         "history": cycle.past,
         "changes": cycle.changes,
     }
-    about = pd.DataFrame({f"DIF results, cycle {cycle.run.cycle}": lines}, dtype="str")
-    filled = [Sheet(name, table) for name, table in sheets.items() if table is not None and len(table)]
-    return render_sheets([Sheet("summary", about, wrap=True), *filled])
+    sheets = [Sheet("summary", about, wrap=True), *_sheets({**cycle.tables, **added})]
+    return render_sheets(sheets, written)
+
+
+def write_test_rows(cycle: str, test: str, findings: Findings) -> WrittenRows:
+    """One test's rows of the workbook, which serve for as long as its findings do."""
+    tables = protect(stack_tests(cycle, {test: findings}))
+    return write_ahead(_sheets(tables | {"counts": class_counts(tables["flags"])}))
+
+
+def _sheets(tables: Mapping[str, pd.DataFrame | None]) -> list[Sheet]:
+    """A table with no rows gets no sheet."""
+    order = ("comparisons", "counts", *TABLES, *DESCRIPTIVE, "history", "changes")
+    return [Sheet(name, table) for name in order if (table := tables.get(name)) is not None and len(table)]
