@@ -19,6 +19,7 @@ from difpipe.workflow.store import load
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "timss2019_math.yaml"
 LARGEST_MB = 5
+STAGES = ["review", "rows", "gather", "report", "workbook"]
 # Until the browser has painted the result.
 ACT = """async ([selector, value]) => {
     const control = document.querySelector(selector), start = performance.now();
@@ -41,7 +42,7 @@ def run(quick: bool) -> list[Result]:
         folder = Path(name)
         case = _write_timss(folder)
         usage = run_cycle(folder)
-        seconds = usage.jobs.loc[usage.jobs["stage"].isin(["review", "report"]), "seconds"].sum()
+        seconds = usage.jobs.loc[usage.jobs["stage"].isin(STAGES), "seconds"].sum()
         size = _megabytes(folder / "results")
         if size >= LARGEST_MB:
             raise RuntimeError(f"report.html has {size:.1f} MB, and the limit is {LARGEST_MB}.")

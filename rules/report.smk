@@ -18,8 +18,48 @@ rule review:
         "{params.job} {threads}"
 
 
+rule rows:
+    """One test's rows of the workbook."""
+    input:
+        stage("rows").input,
+    output:
+        stage("rows").output,
+    log:
+        stage("rows").log,
+    conda:
+        "../envs/difpipe.yaml"
+    threads: 1
+    resources:
+        mem_mb=stage("rows").mem_mb(per_mb=4),
+        runtime=stage("rows").runtime(per_mb=0.02),
+    params:
+        job=stage("rows").command,
+    shell:
+        "{params.job} {threads}"
+
+
+rule gather:
+    """The cycle's tests, with earlier cycles and the board's decisions."""
+    input:
+        stage("gather").input,
+    output:
+        stage("gather").output,
+    log:
+        stage("gather").log,
+    conda:
+        "../envs/difpipe.yaml"
+    threads: 1
+    resources:
+        mem_mb=stage("gather").mem_mb(per_mb=25),
+        runtime=stage("gather").runtime(per_mb=0.2),
+    params:
+        job=stage("gather").command,
+    shell:
+        "{params.job} {threads}"
+
+
 rule report:
-    """The cycle's tables, HTML report and workbook."""
+    """The cycle's tables and HTML report."""
     input:
         stage("report").input,
     output:
@@ -34,6 +74,26 @@ rule report:
         runtime=stage("report").runtime(per_mb=0.2),
     params:
         job=stage("report").command,
+    shell:
+        "{params.job} {threads}"
+
+
+rule workbook:
+    """The cycle's workbook."""
+    input:
+        stage("workbook").input,
+    output:
+        stage("workbook").output,
+    log:
+        stage("workbook").log,
+    conda:
+        "../envs/difpipe.yaml"
+    threads: 1
+    resources:
+        mem_mb=stage("workbook").mem_mb(per_mb=25),
+        runtime=stage("workbook").runtime(per_mb=0.2),
+    params:
+        job=stage("workbook").command,
     shell:
         "{params.job} {threads}"
 

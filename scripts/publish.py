@@ -7,4 +7,6 @@ from difpipe.workflow.task import Task
 
 def run(task: Task) -> None:
     task.check_files(task.plan.basis.inputs)
-    publish_cycle(task.plan, task.load("report", Manifest), task.plan.work / task.job.needs["report"][0])
+    publish_cycle(
+        task.plan, task.load("report", Manifest), task.folder_of("report"), task.folder_of("workbook")
+    )

@@ -1,12 +1,13 @@
-"""Write the cycle's tables and reports into the work folder."""
+"""Write the cycle's tables and HTML report into the work folder."""
 
-from difpipe.report.run import OUTPUT_FILES
-from difpipe.review.findings import Findings
+from difpipe.report.cycle import Cycle
+from difpipe.report.results import write_report
 from difpipe.workflow.manifest import Manifest
-from difpipe.workflow.results import write_cycle
+from difpipe.workflow.results import draft_manifest
 from difpipe.workflow.task import Task
 
 
 def run(task: Task) -> Manifest:
-    task.written.extend(OUTPUT_FILES)
-    return write_cycle(task.plan, task.load_all("review", Findings), task.folder)
+    cycle = task.load("cycle", Cycle)
+    with task.writing() as folder:
+        return draft_manifest(task.plan, cycle.provenance, write_report(folder, cycle))

@@ -1,8 +1,10 @@
 """A change reruns what depends on it, and nothing else."""
 
 import os
+import re
 import shutil
 import time
+from collections import Counter
 
 import pandas as pd
 import pytest
@@ -13,7 +15,7 @@ from difpipe.workflow import fingerprints
 from difpipe.workflow.run import preview
 from difpipe.workflow.wording import describe_run
 
-LAST = {"review", "report", "publish"}
+LAST = {"review", "rows", "gather", "report", "workbook", "publish"}
 
 
 def to_do(cycle):
@@ -37,7 +39,8 @@ def test_a_setting_reruns_only_the_stages_that_read_it(cycle):
     ]:
         cycle.settings = dict(original)
         cycle.change(**change)
-        assert {f"{job.stage} {job.part}".strip() for job in to_do(cycle)} == expected | LAST
+        jobs = {job.stage if job.stage in LAST else f"{job.stage} {job.part}".strip() for job in to_do(cycle)}
+        assert jobs == expected | LAST
     cycle.settings = dict(original)
     cycle.change(mimic={"model": "rasch"})
     assert "fit" in {job.stage for job in to_do(cycle)}
@@ -65,6 +68,20 @@ def test_other_tests_of_the_cycle_are_untouched_and_the_run_says_so(mh_cycle):
     assert "data/booklet_2.csv has changed" in said
     assert "test 2: read data/booklet_2.csv; " in said
     assert "Kept as before: test 1." in said
+
+
+def test_snakemake_sees_the_finished_jobs_only_to_force_them(mh_cycle):
+    def finished():
+        return Counter(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)", log.read_text()))
+
+    log = mh_cycle.work / "snakemake.log"
+    mh_cycle.run()
+    mh_cycle.write_booklet(1, seed=9)
+    mh_cycle.run()
+    assert finished()["ingest"] == 1
+    assert max(map(int, re.findall(r"jobid: (\d+)", log.read_text()))) == finished().total() - 1
+    mh_cycle.run("--forcerun", "ingest")
+    assert finished()["ingest"] == 3
 
 
 def test_touching_moving_or_copying_reruns_nothing(mh_cycle, tmp_path):

@@ -15,6 +15,8 @@ from difpipe.core.errors import InputError
 from difpipe.workflow.run import begin
 from difpipe.workflow.task import execute
 
+CYCLE_STAGES = ["gather", "report", "workbook", "publish"]
+
 
 def command(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).output
@@ -80,10 +82,38 @@ def test_a_failed_run_keeps_the_last_results_and_marks_them(mh_cycle, fault):
         command("decisions", mh_cycle.results, mh_cycle.folder / "board.xlsx")
 
     mh_cycle.write_key()
-    assert [job.stage for job in mh_cycle.run_here()] == ["report", "publish"]
+    assert [job.stage for job in mh_cycle.run_here()] == CYCLE_STAGES
     assert "These results are out of date" not in (mh_cycle.results / "report.html").read_text()
     assert "complete and current" in command("verify", mh_cycle.results)
     assert not list(mh_cycle.results.glob("*edited*"))
+
+
+def test_an_out_of_date_workbook_says_so_in_its_name_and_edits_to_it_are_kept(mh_cycle):
+    def workbooks():
+        return {path.name: path.read_bytes() for path in mh_cycle.results.glob("*.xlsx")}
+
+    def fail():
+        (mh_cycle.folder / "data/items.csv").unlink()
+        for _ in range(2):
+            with pytest.raises(InputError):
+                mh_cycle.run_here()
+        mh_cycle.write_key()
+
+    mh_cycle.run_here()
+    written = workbooks()["report.xlsx"]
+    fail()
+    assert workbooks() == {"report.OUT_OF_DATE.xlsx": written}
+    with pytest.raises(InputError, match=r"check:\n  - the last run did not finish$"):
+        command("verify", mh_cycle.results)
+    mh_cycle.run_here()
+    assert list(workbooks()) == ["report.xlsx"]
+    fail()
+    (mh_cycle.results / "report.OUT_OF_DATE.xlsx").write_text("my notes")
+    (mh_cycle.results / "report.xlsx").write_text("saved from a window that was open")
+    mh_cycle.run_here()
+    edited = {content for name, content in workbooks().items() if ".edited-" in name}
+    assert edited == {b"my notes", b"saved from a window that was open"}
+    assert len(workbooks()) == 3
 
 
 def test_a_new_cycle_never_replaces_an_earlier_one(mh_cycle):
@@ -183,7 +213,7 @@ def test_a_setting_that_changes_during_a_run_fails_it(mh_cycle, monkeypatch):
         mh_cycle.change(mh={"matching": "deciles"})
         return begin(*arguments)
 
-    monkeypatch.setattr("difpipe.cli.analysis.begin", edit_and_begin)
+    monkeypatch.setattr("difpipe.cli.cycle.begin", edit_and_begin)
     with pytest.raises(InputError, match=r"config\.yaml changed during the run"):
         command("run", mh_cycle.config)
     assert (mh_cycle.results / "OUT_OF_DATE.txt").exists()
@@ -245,7 +275,7 @@ def test_no_rerun_touches_the_boards_workbook(mh_cycle):
     command("decisions", mh_cycle.config, workbook)
     written = workbook.read_bytes()
     mh_cycle.change(decisions="board.xlsx")
-    assert [job.stage for job in mh_cycle.run_here()] == ["report", "publish"]
+    assert [job.stage for job in mh_cycle.run_here()] == CYCLE_STAGES
     assert workbook.read_bytes() == written
 
 
@@ -264,3 +294,39 @@ def test_two_configs_that_name_no_cycle_do_not_replace_each_others_results(mh_cy
     mh_cycle.run_here()
     with pytest.raises(InputError, match="this is cycle 'autumn'"):
         command("run", shutil.copy(mh_cycle.config, mh_cycle.folder / "autumn.yaml"))
+
+
+@pytest.fixture
+def unnamed(mh_cycle):
+    """A cycle that has run, with no name and with its results outside its folder."""
+    del mh_cycle.settings["cycle"]
+    mh_cycle.change(output="../results")
+    mh_cycle.run_here()
+    return mh_cycle
+
+
+@pytest.mark.parametrize("case", ["same data", "first is gone", "faulty config", "missing file"])
+def test_nor_do_two_that_are_both_called_config_yaml(unnamed, tmp_path, case):
+    before, autumn = contents(tmp_path / "results"), unnamed.copy(tmp_path / "autumn")
+    if case == "first is gone":
+        shutil.rmtree(unnamed.folder)
+        for number in (1, 2):
+            autumn.write_booklet(number, seed=10 + number)
+    autumn.change(mh={"matching": "thick" if case == "faulty config" else "deciles"})
+    if case == "missing file":
+        (autumn.folder / "data/items.csv").unlink()
+    with pytest.raises(InputError, match="thick" if case == "faulty config" else "results of another config"):
+        command("run", autumn.config)
+    assert contents(tmp_path / "results") == before
+
+
+def test_an_unnamed_cycle_may_move_away_from_its_results_and_a_copy_may_claim_them(unnamed, tmp_path):
+    unnamed.folder = unnamed.folder.rename(tmp_path / "moved")
+    assert unnamed.run_here() == []
+    assert "complete and current" in command("verify", tmp_path / "results")
+    unnamed.folder = unnamed.folder.rename(tmp_path / "moved again")
+    unnamed.write_booklet(1, seed=9)
+    assert unnamed.run_here()
+    twin = unnamed.copy(tmp_path / "twin")
+    twin.change(cycle="unnamed", mh={"matching": "deciles"})
+    assert twin.run_here()

@@ -35,6 +35,11 @@ def test_an_array_keeps_its_values_type_and_shape(tmp_path, monkeypatch, array):
     assert (design.multipliers, design.df, design.description) == (None, np.inf, "zones")
 
 
+def test_bytes_come_back_as_they_were(tmp_path):
+    value = {"rows": b"<row>\0</row>\0", "none": b""}
+    assert round_trip(value, tmp_path) == value
+
+
 def test_tables_keep_their_types_even_when_empty(tmp_path):
     table = pd.DataFrame(
         {"item": ["=1+1", None], "level": pd.Categorical(["b", "a"], ["b", "a"]), "p": [0.1, None]}

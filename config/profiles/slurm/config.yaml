@@ -15,6 +15,11 @@ groups:
   mh: mh
   ranking: anchors
   anchors: anchors
+  review: review
+  rows: review
+  gather: report
+  report: report
+  workbook: report
 
 # squeue needs no accounting database. Slurm's MinJobAge must be at least three times this wait.
 slurm-status-command: squeue

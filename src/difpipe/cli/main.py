@@ -1,5 +1,9 @@
-"""The commands, and how a fault reaches the user."""
+"""The commands, and how a fault reaches the user.
 
+Each command imports what it needs when it runs, so that `run` can start its fork server at once.
+"""
+
+import gc
 import sys
 from typing import Annotated
 
@@ -51,3 +55,5 @@ def main() -> None:
         if message is None:
             raise
         sys.exit(f"Error: {message}")
+    finally:
+        gc.freeze()  # Python would otherwise search all that is left for garbage, just before it ends.

@@ -5,12 +5,9 @@ from typing import Annotated
 
 import typer
 
-from difpipe.cli.analysis import shown
-from difpipe.config.load import load_config
+from difpipe.cli.options import shown
 from difpipe.core.errors import InputError
-from difpipe.workflow.fingerprints import Fingerprints
 from difpipe.workflow.manifest import MANIFEST, Manifest, differences, read_manifest
-from difpipe.workflow.planner import make_plan
 from difpipe.workflow.publish import faults_in, unfinished
 from difpipe.workflow.wording import bullets
 
@@ -27,16 +24,27 @@ def verify(
     folder, manifest = _find(results)
     faults = faults_in(folder, manifest)
     if not outputs_only:
-        config = results if results.is_file() else folder / (manifest.config or "")
-        if not config.is_file():
-            faults.append("their config has moved: name it in place of the folder, or use --outputs-only")
-        else:
-            # No remembered hash is trusted here: every input is read.
-            faults += differences(manifest, make_plan(load_config(config), Fingerprints())[0].basis)
+        faults += _changes(folder, manifest, results if results.is_file() else None)
     if faults := faults + unfinished(folder):
         raise InputError("\n".join([f"The results in {shown(folder)} fail the check:", *bullets(faults)]))
     state = "complete" if outputs_only else "complete and current"
     print(f"The results of cycle {manifest.basis.cycle} in {shown(folder)} are {state}.")
+
+
+def _changes(folder: Path, manifest: Manifest, config: Path | None) -> list[str]:
+    """`config` stands in for the first of the config files that the manifest names."""
+    from difpipe.config.load import load_config
+    from difpipe.workflow.fingerprints import Fingerprints
+    from difpipe.workflow.planner import make_plan
+
+    config, layers = config or folder / (manifest.config or ""), [folder / file for file in manifest.layers]
+    if not config.is_file():
+        return ["their config has moved: name it in place of the folder, or use --outputs-only"]
+    if moved := [layer for layer in layers if not layer.is_file()]:
+        return [f"their config file {moved[0].name} has moved: run them again, or use --outputs-only"]
+    # No remembered hash is trusted here: every input is read.
+    plan, _ = make_plan(load_config(config, layers, manifest.overrides), Fingerprints())
+    return differences(manifest, plan.basis)
 
 
 def decisions(
@@ -57,7 +65,13 @@ def decisions(
 
 
 def _find(results: Path) -> tuple[Path, Manifest]:
-    folder = load_config(results).output if results.is_file() else results.resolve()
+    from difpipe.config.load import parse_cycle, read_yaml
+
+    # Only `output` is read, because the first of several config files need not be whole.
+    output = (
+        results.parent / parse_cycle(read_yaml(results), results).output if results.is_file() else results
+    )
+    folder = output.resolve()
     manifest = read_manifest(folder)
     if manifest is None:
         raise InputError(f"{folder} holds no complete results: it has no {MANIFEST}. Run difpipe first.")

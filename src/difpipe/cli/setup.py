@@ -6,12 +6,9 @@ from typing import Annotated
 
 import typer
 
-from difpipe.cli.analysis import ConfigFile
-from difpipe.config.load import load_config
-from difpipe.config.schema import json_schema
+from difpipe.cli.options import ConfigFile
 from difpipe.core.errors import InputError
 from difpipe.workflow.files import atomic
-from difpipe.workflow.run import preview
 
 
 def init(
@@ -36,10 +33,12 @@ def init(
 
 def check(config: ConfigFile) -> None:
     """Read and validate the config and all its files, and fit nothing."""
+    from difpipe.config.load import load_config
     from difpipe.effects.request import read_anchors
     from difpipe.inputs import check as inputs
     from difpipe.report.decisions import read_decisions
     from difpipe.report.stored import read_history
+    from difpipe.workflow.run import preview
 
     loaded = load_config(config)
     preview(loaded)
@@ -59,4 +58,6 @@ def check(config: ConfigFile) -> None:
 
 def schema() -> None:
     """Print the config's JSON Schema, for editors."""
+    from difpipe.config.schema import json_schema
+
     print(json.dumps(json_schema(), indent=1))

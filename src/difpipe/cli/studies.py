@@ -9,12 +9,12 @@ from typing import Annotated
 
 import typer
 
-from difpipe.cli.analysis import DRY_RUN, QUESTIONS, refuse_own_options, shown
+from difpipe.cli.options import only_asks, refuse_own_options, shown
 from difpipe.core.errors import InputError
+from difpipe.report.run import REPORT
 from difpipe.workflow import workspace
 from difpipe.workflow.files import lock
 from difpipe.workflow.launch import forget_earlier_runs, log_tail, run_snakemake, snakemake_command
-from difpipe.workflow.notice import REPORT
 from difpipe.workflow.software import workflow_root
 
 
@@ -46,7 +46,7 @@ def study(
     held = lock(planned.work / workspace.LOCK, lambda: print("Waiting for another run to end.", flush=True))
     try:
         forget_earlier_runs(planned.work)
-        if (DRY_RUN | QUESTIONS) & set(options):
+        if only_asks(options):
             raise typer.Exit(subprocess.call(snakemake_command(snakefile, planned.work, arguments)))
         if planned.reasons_to_run() or options:
             pending = [path for path in map(planned.chunk_file, planned.chunks) if not path.exists()]

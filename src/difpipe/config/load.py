@@ -1,7 +1,7 @@
 """Read a config file, and say in the user's terms what is wrong with it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -105,27 +105,46 @@ def _describe(fault: ErrorDetails, settings: Any) -> str:
     return ": ".join(filter(None, [".".join(keys), message if message[-1] in ".?" else f"{message}."]))
 
 
-def load_config(path: Path) -> Config:
-    return parse_config(read_yaml(path), path.absolute().parent, path)
+def load_config(path: Path, layers: Sequence[Path] = (), overrides: Mapping[str, Any] = {}) -> Config:
+    return parse_config(read_layers(path, layers, overrides), path.absolute().parent, path, layers, overrides)
 
 
-def parse_config(settings: Mapping[str, Any], folder: Path, path: Path | None = None) -> Config:
+def read_layers(path: Path, layers: Sequence[Path], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """A config file's settings, with further files and then single settings laid over them."""
+    merged = read_yaml(path)
+    for layer in filter(None, [*map(read_yaml, layers), overrides]):
+        merged = overlay(merged, layer)
+    if layers and "cycle" not in merged:
+        # The first file's name would be the default, and it is often shared between cycles.
+        raise InputError("With several config files, one of them must set `cycle`. Add it.")
+    return merged
+
+
+def parse_config(
+    settings: Mapping[str, Any],
+    folder: Path,
+    path: Path | None = None,
+    layers: Sequence[Path] = (),
+    overrides: Mapping[str, Any] = {},
+) -> Config:
+    """`settings` are those of `read_layers`, and the arguments after `folder` say where they came from."""
     source = path or "The config"
     if fault := unknown_keys(settings, [*Cycle.model_fields, *Analysis.model_fields, "tests"]):
         hint = " This looks like a study, which `difpipe study` runs." if "study" in settings else ""
         raise InputError(f"{source}: {fault}{hint}")
     cycle = parse_cycle(settings, path)
     shared = {key: settings[key] for key in settings if key in Analysis.model_fields}
-    overrides = settings.get("tests") or {}
-    if not isinstance(overrides, dict) or not all(isinstance(v or {}, dict) for v in overrides.values()):
+    by_test = settings.get("tests") or {}
+    if not isinstance(by_test, dict) or not all(isinstance(v or {}, dict) for v in by_test.values()):
         raise InputError(
             f"{source}: tests must give each test's name with its settings, as `math_8: {{...}}`."
         )
     tests = {
         str(name): validate(Analysis, override(shared, own or {}), f"{source}, test {name}")
-        for name, own in overrides.items()
+        for name, own in by_test.items()
     } or {ONLY_TEST: validate(Analysis, override(shared, {}), source)}
-    return Config(folder.resolve(), path and folder.resolve() / path.name, cycle, tests)
+    place, further = path and folder.resolve() / path.name, tuple(layer.resolve() for layer in layers)
+    return Config(folder.resolve(), place, cycle, tests, "cycle" in settings, further, dict(overrides))
 
 
 def parse_cycle(settings: Mapping[str, Any], path: Path | None) -> Cycle:

@@ -120,12 +120,19 @@ class Cycle(Section):
 
 @dataclass(frozen=True)
 class Config:
-    """`folder` is where relative paths start. `path` is None for a config that another workflow passed."""
+    """`folder` is where relative paths start. `path` is None for a config that another workflow passed.
+
+    `named` says that it sets `cycle`. `layers` and `overrides` are the further files and the single settings
+    that were laid over it.
+    """
 
     folder: Path
     path: Path | None
     cycle: Cycle
     tests: dict[str, Analysis]
+    named: bool
+    layers: tuple[Path, ...]
+    overrides: dict[str, Any]
 
     @property
     def output(self) -> Path:

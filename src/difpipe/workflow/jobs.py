@@ -5,7 +5,7 @@ a result cannot be stale, and a change that is undone before the next complete r
 """
 
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ JOB_LOG = "log.txt"
 MESSAGES = "messages.json"
 USAGE = "usage.json"
 PLAN = "plan.json"
+FOLDERS = ("folder", "work", "output")
 TEST_PATTERN = r"[A-Za-z0-9_-]+"
 KEY_PATTERN = r"[0-9a-f]{20}"
 
@@ -60,11 +61,28 @@ class Basis:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Where the settings came from: config files, each laid over the one before, and `overrides` over all.
+
+    `named` says that they set `cycle`.
+    """
+
+    files: list[str]
+    overrides: dict[str, Any]
+    named: bool
+
+    @property
+    def owner(self) -> Path | None:
+        """The config file, where nothing else tells its cycle from another."""
+        return Path(self.files[0]) if self.files and not self.named else None
+
+
+@dataclass(frozen=True)
 class Plan:
     """All jobs of a run, in an order in which they can run. `folder` is where relative paths start."""
 
     folder: Path
-    config: Path | None
+    origin: Origin
     work: Path
     output: Path
     run: str
@@ -95,13 +113,20 @@ class Plan:
         return missing[::-1]
 
     def save(self) -> None:
-        paths = {"folder": self.folder, "config": self.config, "work": self.work, "output": self.output}
-        write_json(self.work / PLAN, asdict(self) | {key: path and str(path) for key, path in paths.items()})
+        record = vars(self) | {key: str(getattr(self, key)) for key in FOLDERS}
+        jobs = {name: vars(job) for name, job in self.jobs.items()}
+        write_json(
+            self.work / PLAN, record | {"origin": vars(self.origin), "basis": vars(self.basis), "jobs": jobs}
+        )
 
 
 def load_plan(work: Path) -> Plan:
     """The plan that the run in progress saved, which an edit of the config no longer changes."""
     saved = read_json(work / PLAN)
-    paths = {key: saved[key] and Path(saved[key]) for key in ("folder", "config", "work", "output")}
-    jobs = {name: Job(**job) for name, job in saved["jobs"].items()}
-    return Plan(**paths, run=saved["run"], basis=Basis(**saved["basis"]), jobs=jobs)
+    return Plan(
+        **{key: Path(saved[key]) for key in FOLDERS},
+        origin=Origin(**saved["origin"]),
+        run=saved["run"],
+        basis=Basis(**saved["basis"]),
+        jobs={name: Job(**job) for name, job in saved["jobs"].items()},
+    )

@@ -22,7 +22,7 @@ def snakemake_command(snakefile: Path, directory: Path, options: Sequence[str]) 
         if "--scheduler" not in options:
             options += ["--scheduler", "greedy"]  # The default starts a solver for each choice of jobs.
     location = ["--snakefile", str(snakefile), "--directory", str(directory)]
-    return [sys.executable, "-P", "-m", "snakemake", *options, *location]
+    return [sys.executable, "-P", "-m", "difpipe.workflow.engine", *options, *location]
 
 
 def _split(option: str) -> list[str]:

@@ -1,15 +1,17 @@
 """`manifest.json`: what says that a results folder is whole, and what it follows from."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 from difpipe.core.errors import InputError
+from difpipe.report.run import REPORT
 from difpipe.workflow.files import digest, read_json, sha256, write_json
-from difpipe.workflow.jobs import Basis
-from difpipe.workflow.notice import REPORT, without_banner
+from difpipe.workflow.jobs import Basis, Origin
+from difpipe.workflow.notice import places, without_banner
 
 MANIFEST = "manifest.json"
 FORMAT = 1
@@ -17,8 +19,9 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Manifest:
-    """`config` is the config's path from the results folder. `outputs` gives each file's SHA-256.
+    """`outputs` gives each file's SHA-256.
 
+    `config` is the config's path from the results folder, and `layers` and `overrides` what was laid over it.
     `computed_with` differs from the basis's versions when the jobs ran in an environment of their own.
     """
 
@@ -29,19 +32,28 @@ class Manifest:
     computed_with: dict[str, str]
     outputs: dict[str, str]
     summary: dict[str, Any]
+    layers: list[str] = field(default_factory=list)
+    overrides: dict[str, Any] = field(default_factory=dict)
+
+    def made_from(self, origin: Origin, folder: Path) -> "Manifest":
+        config, *layers = [os.path.relpath(file, folder) for file in origin.files] or [""]
+        return replace(self, config=config or None, layers=layers, overrides=origin.overrides)
 
     def write(self, path: Path) -> None:
         record = asdict(self)
-        write_json(path, {"format": FORMAT, **record.pop("basis"), **record})
+        write_json(path, {"format": FORMAT, **record.pop("basis"), **record}, indent=1)
 
     def damaged(self, folder: Path, only: Iterable[str] = ()) -> list[str]:
         """The outputs that are missing, or are not as they were written."""
         return [
-            name for name in only or self.outputs if _output_hash(folder / name) != self.outputs.get(name)
+            name for name in only or self.outputs if not places(folder / name) or self.edited(folder, name)
         ]
 
+    def edited(self, folder: Path, name: str) -> list[Path]:
+        return [path for path in places(folder / name) if _output_hash(path) != self.outputs.get(name)]
+
     def follows_from(self, basis: Basis) -> bool:
-        return digest(asdict(self.basis)) == digest(asdict(basis))
+        return digest(vars(self.basis)) == digest(vars(basis))
 
 
 def read_manifest(folder: Path) -> Manifest | None:
@@ -51,7 +63,7 @@ def read_manifest(folder: Path) -> Manifest | None:
     record = read_json(path)
     try:
         if record.pop("format") == FORMAT:
-            basis = Basis(**{field.name: record.pop(field.name) for field in fields(Basis)})
+            basis = Basis(**{part.name: record.pop(part.name) for part in fields(Basis)})
             return Manifest(basis, **record)
     except (AttributeError, KeyError, TypeError):
         pass
@@ -61,9 +73,7 @@ def read_manifest(folder: Path) -> Manifest | None:
     )
 
 
-def _output_hash(path: Path) -> str | None:
-    if not path.is_file():
-        return None
+def _output_hash(path: Path) -> str:
     if path.name == REPORT:
         return hashlib.sha256(without_banner(path.read_bytes())).hexdigest()
     return sha256(path)

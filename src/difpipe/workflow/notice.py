@@ -1,12 +1,15 @@
 """Mark results as out of date, where their readers will see it, from when a run starts until it succeeds."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
+from difpipe.report.run import REPORT, WORKBOOK
 from difpipe.workflow.files import atomic
 
 NOTICE = "OUT_OF_DATE.txt"
-REPORT = "report.html"
+# A banner would mean unpacking the workbook, and every spreadsheet program shows a file's name.
+MARKED_WORKBOOK = "report.OUT_OF_DATE.xlsx"
 WARNING = (
     "These results are out of date. A run to replace them has failed or has not finished. "
     "Run difpipe again before you use them."
@@ -21,9 +24,18 @@ def without_banner(page: bytes) -> bytes:
     return page.replace(BANNER, b"", 1)
 
 
-def post_notice(folder: Path, reasons: list[str]) -> None:
+def places(output: Path) -> list[Path]:
+    """Where an output is now: under its own name, under its marked name, both or nowhere."""
+    marked = [output.with_name(MARKED_WORKBOOK)] if output.name == WORKBOOK else []
+    return [path for path in (output, *marked) if path.is_file()]
+
+
+def post_notice(folder: Path, outputs: Collection[str], reasons: list[str]) -> None:
+    """The tables keep their names and their content, because programs and later cycles read them."""
     # Not written atomically: on a full disk, even an empty file of this name gives the warning.
     (folder / NOTICE).write_text("\n- ".join([WARNING, *reasons]) + "\n", encoding="utf-8")
+    if WORKBOOK in outputs and places(folder / WORKBOOK) == [folder / WORKBOOK]:
+        (folder / WORKBOOK).rename(folder / MARKED_WORKBOOK)
     if (folder / REPORT).is_file():
         page = without_banner((folder / REPORT).read_bytes())
         with atomic(folder / REPORT) as partial:

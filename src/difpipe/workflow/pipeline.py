@@ -7,6 +7,7 @@ import shlex
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,7 @@ class Pipeline:
                 raise WorkflowError(message) from None
             raise
         self.command = self._command(server)
+        self._handed = WORK_KEY in config
 
     def _begin(self, settings: Mapping[str, Any]) -> tuple[Plan, str | None]:
         # Imported here, because under `difpipe run` the config has been read already.
@@ -70,8 +72,9 @@ class Pipeline:
         self._enter(run.plan)
         if Path.cwd() == config.work:
             forget_earlier_runs(config.work)
-        wanted = run.plan.pending() and self._shares_python
-        return run.plan, _held.enter_context(fork_server(config.work, run.lock)) if wanted else None
+        if not (run.plan.pending() and self._shares_python):
+            return run.plan, None
+        return run.plan, _held.enter_context(fork_server()).join(config.work, run.lock)
 
     def _enter(self, plan: Plan) -> None:
         """Snakemake's own records and logs then lie in the work folder, and its locks are ours to clear."""
@@ -94,6 +97,16 @@ class Pipeline:
     @property
     def target(self) -> str:
         return self.path(self.plan.last, INDEX)
+
+    @cached_property
+    def left_out(self) -> set[str]:
+        """The jobs that Snakemake need not see, because they are done. It must see all to force one."""
+        if not (self._handed and self.workflow.is_main_process):
+            return set()
+        asked = self.workflow.dag_settings
+        if asked.forceall or asked.forcerun or asked.forcetargets:
+            return set()
+        return set(self.plan.jobs) - set(self.plan.pending())
 
     @property
     def thread_cap(self) -> int:
@@ -126,7 +139,9 @@ class Stage:
     def input(self, wildcards: Any) -> list[str]:
         """All are ancient, because a job's name already says which content it follows from."""
         job, plan = self._job(wildcards), self._pipeline.plan
-        results = [self._pipeline.path(name, INDEX) for name in job.needed]
+        results = [
+            self._pipeline.path(name, INDEX) for name in job.needed if name not in self._pipeline.left_out
+        ]
         # Raw files are listed only for the log, and Snakemake would take braces in a path for a wildcard.
         raw = [path for file in job.files if "{" not in (path := str(plan.folder / file))]
         return [ancient(path) for path in results + raw]
@@ -159,25 +174,20 @@ def _lost_work(plan: Plan) -> list[str]:
     return ["the work folder no longer holds what the results were made from"] if plan.pending() else []
 
 
-def _given_config(workflow: Any, settings: Mapping[str, Any]) -> tuple[Mapping[str, Any], Path, Path | None]:
-    """The settings, the folder that their paths start from, and their file.
+def _given_config(workflow: Any, settings: Mapping[str, Any]) -> tuple:
+    """The arguments of `parse_config`.
 
     Files are read again by difpipe's own rules, so that both ways of running give the same results.
     """
-    from difpipe.config.load import overlay, read_yaml
+    from difpipe.config.load import read_layers
 
     if set(settings) == {"configfile"}:
-        path = Path(settings["configfile"]).absolute()
-        return read_yaml(path), path.parent, path
-    if not workflow.modifier.is_main_snakefile():
-        return settings, Path.cwd(), None
-    files = [Path(file) for file in workflow.overwrite_configfiles]
+        files, overrides = [settings["configfile"]], {}
+    elif not workflow.modifier.is_main_snakefile():
+        return settings, Path.cwd()
+    else:
+        files, overrides = workflow.overwrite_configfiles, workflow.config_settings.config
     if not files:
         raise WorkflowError("Name the config: snakemake --cores all --configfile CONFIG")
-    merged = read_yaml(files[0])
-    for layer in [*map(read_yaml, files[1:]), workflow.config_settings.config]:
-        merged = overlay(merged, layer)
-    if len(files) > 1 and "cycle" not in merged:
-        # The first file's name would be the default, and it is often shared between cycles.
-        raise WorkflowError("With several config files, one of them must set `cycle`. Add it.")
-    return merged, files[0].parent, files[0]
+    path, *layers = (Path(file).absolute() for file in files)
+    return read_layers(path, layers, overrides), path.parent, path, layers, overrides

@@ -13,7 +13,7 @@ from difpipe.inputs.files import input_files
 from difpipe.report.run import HISTORY_FILES
 from difpipe.workflow.files import digest
 from difpipe.workflow.fingerprints import Fingerprints
-from difpipe.workflow.jobs import Basis, Job, Plan
+from difpipe.workflow.jobs import Basis, Job, Origin, Plan
 from difpipe.workflow.manifest import MANIFEST, read_manifest
 from difpipe.workflow.publish import faults_in, reasons_to_run, unfinished
 from difpipe.workflow.software import source_hash, versions
@@ -27,7 +27,10 @@ def make_plan(config: Config, fingerprints: Fingerprints) -> tuple[Plan, list[st
     """The jobs, and the reasons why the results are not current. Nothing is written."""
     source, libraries = source_hash(), versions()
     planner = _Planner(config, fingerprints, digest([source, libraries]))
-    reviews = {name: planner.add_test(name, test) for name, test in config.tests.items()}
+    reviews, rows = [], []
+    for name, test in config.tests.items():
+        reviews.append(planner.add_test(name, test))
+        rows.append(planner.add("rows", name, {"cycle": config.cycle.cycle}, review=reviews[-1:]))
     for folder in config.cycle.history:
         _check_history(config.folder / folder, config.output)
     consulted = [f"{folder.rstrip('/')}/{name}" for folder in config.cycle.history for name in HISTORY_FILES]
@@ -40,9 +43,17 @@ def make_plan(config: Config, fingerprints: Fingerprints) -> tuple[Plan, list[st
     # Reports tell what changed since the run before, so theirs are the only jobs that no later run reuses.
     run = manifest.run if manifest and not reasons else uuid.uuid4().hex
     planner.test, planner.megabytes = "", 2.0 * len(reviews)
-    report = planner.add("report", settings={"run": run}, files=consulted, review=list(reviews.values()))
-    planner.add("publish", report=[report])
-    return Plan(config.folder, config.path, config.work, config.output, run, basis, planner.jobs), reasons
+    cycle = [planner.add("gather", settings={"run": run}, files=consulted, review=reviews)]
+    report, workbook = planner.add("report", cycle=cycle), planner.add("workbook", cycle=cycle, rows=rows)
+    planner.add("publish", report=[report], workbook=[workbook])
+    origin = origin_of(config)
+    return Plan(config.folder, origin, config.work, config.output, run, basis, planner.jobs), reasons
+
+
+def origin_of(config: Config) -> Origin:
+    return Origin(
+        [str(path) for path in (config.path, *config.layers) if path], config.overrides, config.named
+    )
 
 
 def _check_history(folder: Path, output: Path) -> None:
@@ -84,8 +95,9 @@ class _Planner:
     ) -> str:
         megabytes = self.size(part) if stage == "ingest" else self.megabytes
         job = Job(stage, self.test, part, self.software, settings or {}, self.hashes(files), needs, megabytes)
-        self.jobs[job.name] = job
-        return job.name
+        name = job.name
+        self.jobs[name] = job
+        return name
 
     def add_test(self, name: str, test: Analysis) -> str:
         files = input_files(test, self.folder)

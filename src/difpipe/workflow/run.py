@@ -4,14 +4,14 @@
 """
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from difpipe.config.load import load_config, parse_config, parse_cycle
-from difpipe.config.model import Config, Cycle
+from difpipe.config.model import Config
 from difpipe.core.errors import InputError
 from difpipe.report.run import OUTPUT_FILES
 from difpipe.workflow import workspace
@@ -19,8 +19,14 @@ from difpipe.workflow.files import digest, lock
 from difpipe.workflow.fingerprints import Fingerprints
 from difpipe.workflow.jobs import Plan
 from difpipe.workflow.manifest import MANIFEST
-from difpipe.workflow.planner import make_plan
-from difpipe.workflow.publish import check_output, mark_out_of_date
+from difpipe.workflow.planner import make_plan, origin_of
+from difpipe.workflow.publish import (
+    OtherCycleError,
+    check_moved,
+    check_output,
+    mark_out_of_date,
+    record_origin,
+)
 
 
 @dataclass(frozen=True)
@@ -50,13 +56,16 @@ def preview(config: Config, fingerprints: Fingerprints | None = None) -> tuple[P
                 f"The input {file} holds student-level data, and lies within the results, which are for "
                 "sharing. Set `output` to a folder of its own, or narrow the pattern that matches it."
             )
+    responses = [job.files[job.part] for job in plan.jobs.values() if "reading" in job.settings]
+    check_moved(config.output, plan.origin.owner, responses)
     return plan, reasons
 
 
 @contextmanager
 def begin(config: Config, waiting: Callable[[], object]) -> Iterator[Run]:
     """`waiting` is called if another run has the folder, which this one then waits for."""
-    with _marking_on_failure(config.output, config.cycle):
+    owner = origin_of(config).owner
+    with _marking_on_failure(config.output, config.cycle.cycle, owner):
         _check_folders(config)
         if config.work.is_dir() and not (config.work / workspace.LOCK).exists():
             preview(config)  # It may be the data's folder, which must be refused before it is altered.
@@ -64,42 +73,57 @@ def begin(config: Config, waiting: Callable[[], object]) -> Iterator[Run]:
     held = lock(config.work / workspace.LOCK, waiting)
     try:
         fingerprints = Fingerprints(config.work / workspace.FINGERPRINTS)
-        with _marking_on_failure(config.output, config.cycle):
+        with _marking_on_failure(config.output, config.cycle.cycle, owner):
             plan, reasons = preview(config, fingerprints)
         if reasons:
             workspace.clear_unfinished(plan)
-            mark_out_of_date(config.output, config.cycle.cycle, reasons)
+            mark_out_of_date(config.output, config.cycle.cycle, reasons, owner)
+        else:
+            check_config_unchanged(plan)
+            record_origin(plan.output, plan.origin)
         fingerprints.save()
         yield Run(plan, reasons, held)
     finally:
         os.close(held)
 
 
-def config_for_run(settings: Mapping[str, Any], folder: Path, path: Path | None = None) -> Config:
-    """A fault in the config fails the run too, so the results that the config names are then marked."""
+def config_for_run(
+    settings: Mapping[str, Any],
+    folder: Path,
+    path: Path | None = None,
+    layers: Sequence[Path] = (),
+    overrides: Mapping[str, Any] = {},
+) -> Config:
+    """As `parse_config`. A fault in the config fails the run too, so the results that it names are marked."""
     cycle = parse_cycle(settings, path)
-    with _marking_on_failure(folder / cycle.output, cycle):
-        return parse_config(settings, folder, path)
+    owner = None if "cycle" in settings or not path else folder.resolve() / path.name
+    with _marking_on_failure(folder / cycle.output, cycle.cycle, owner):
+        return parse_config(settings, folder, path, layers, overrides)
 
 
-def check_config_unchanged(config: Config) -> None:
+def check_config_unchanged(plan: Plan) -> None:
     """An edit made while the run worked, or waited for another, leaves its results out of date."""
-    assert config.path is not None
-    with _marking_on_failure(config.output, config.cycle):
-        today = load_config(config.path)
-        same_results = (today.cycle.cycle, today.output) == (config.cycle.cycle, config.output)
-        if same_results and digest(today.effective()) != digest(config.effective()):
-            raise InputError(f"{config.path.name} changed during the run. Run it again.")
+    if not plan.origin.files:
+        return
+    path, *layers = map(Path, plan.origin.files)
+    with _marking_on_failure(plan.output, plan.basis.cycle, plan.origin.owner):
+        today = load_config(path, layers, plan.origin.overrides)
+        same_results = (today.cycle.cycle, today.output) == (plan.basis.cycle, plan.output)
+        if same_results and digest(today.effective()) != digest(plan.basis.settings):
+            names = " or ".join(file.name for file in (path, *layers))
+            raise InputError(f"{names} changed during the run. Run it again.")
 
 
 @contextmanager
-def _marking_on_failure(output: Path, cycle: Cycle) -> Iterator[None]:
+def _marking_on_failure(output: Path, cycle: str, owner: Path | None) -> Iterator[None]:
     try:
         yield
+    except OtherCycleError:
+        raise
     except InputError:
         # The message stays out of the notice, which is shared with the results.
         with suppress(InputError, OSError):
-            mark_out_of_date(output, cycle.cycle, [])
+            mark_out_of_date(output, cycle, [], owner)
         raise
 
 
@@ -114,4 +138,4 @@ def _check_folders(config: Config) -> None:
             f"The work folder {config.work} must be a folder of its own, which can be deleted. "
             "Set `work` so that the config and the results lie outside it."
         )
-    check_output(config.output, config.cycle.cycle, OUTPUT_FILES)
+    check_output(config.output, config.cycle.cycle, OUTPUT_FILES, origin_of(config).owner)

@@ -68,6 +68,8 @@ class _Writer:
             # The order in memory is kept, so that sums round as they do without the store.
             order = "F" if np.isfortran(value) else "C"
             return {"first_row": row, "dtype": value.dtype.str, "shape": value.shape, "order": order}
+        if isinstance(value, bytes):
+            return {"bytes": self.encode(np.frombuffer(value, np.uint8), name)}
         if isinstance(value, tuple | list):
             members = [self.encode(member, f"{name}.{k}") for k, member in enumerate(value)]
             return {"tuple": members} if isinstance(value, tuple) else {"list": members}
@@ -115,6 +117,8 @@ class _Reader:
                 return self.open(file).read(use_threads=False)
             case {"first_row": row, "dtype": dtype, "shape": shape, "order": order}:
                 return self.fill(np.empty(shape, dtype, order), row)
+            case {"bytes": array}:
+                return self.decode(array).tobytes()
             case {"tuple": members}:
                 return tuple(map(self.decode, members))
             case {"list": members}:

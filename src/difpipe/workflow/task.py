@@ -5,11 +5,12 @@ import runpy
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterable
-from contextlib import nullcontext, redirect_stderr, redirect_stdout, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -18,7 +19,7 @@ from pydantic import TypeAdapter
 from difpipe.core.errors import InputError
 from difpipe.core.threads import thread_pools
 from difpipe.workflow import store
-from difpipe.workflow.files import atomic, explain, write_json
+from difpipe.workflow.files import PARTIAL, atomic, explain, write_json
 from difpipe.workflow.fingerprints import Fingerprints
 from difpipe.workflow.jobs import JOB_LOG, MESSAGES, USAGE, Job, Plan
 from difpipe.workflow.software import workflow_root
@@ -39,6 +40,10 @@ class Task:
     def folder(self) -> Path:
         return self.plan.work / self.job.name
 
+    def folder_of(self, role: str) -> Path:
+        (name,) = self.job.needs[role]
+        return self.plan.work / name
+
     def setting(self, name: str, kind: type[T]) -> T:
         return TypeAdapter(kind).validate_python(self.job.settings[name])
 
@@ -46,8 +51,7 @@ class Task:
         return [store.load(self.plan.work / name, kind) for name in self.job.needs.get(role, [])]
 
     def load(self, role: str, kind: type[T]) -> T:
-        (value,) = self.load_all(role, kind)
-        return value
+        return store.load(self.folder_of(role), kind)
 
     def load_optional(self, role: str, kind: type[T]) -> T | None:
         return self.load(role, kind) if self.job.needs.get(role) else None
@@ -56,6 +60,14 @@ class Task:
         """Leave messages for the terminal. They may name students, so they stay in the work folder."""
         write_json(self.folder / MESSAGES, list(messages))
         self.written.append(MESSAGES)
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """A folder for files of the script's own. They become part of the result once all are whole."""
+        with TemporaryDirectory(prefix=PARTIAL, dir=self.folder) as partial:
+            yield Path(partial)
+            for path in sorted(Path(partial).iterdir()):
+                self.written.append(path.replace(self.folder / path.name).name)
 
     def check_files(self, files: dict[str, str]) -> None:
         """A result must not be kept under the name of content that it was not computed from."""

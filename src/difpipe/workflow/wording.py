@@ -16,7 +16,10 @@ STAGES = {
     "slopes": "test for non-uniform DIF",
     "diagnostics": "check the model",
     "review": "flag the items",
-    "report": "write the tables and reports",
+    "rows": "write the workbook's rows",
+    "gather": "bring the tests together",
+    "report": "write the tables and the report",
+    "workbook": "write the workbook",
 }
 MOST_LINES, MOST_PARTS = 12, 4
 

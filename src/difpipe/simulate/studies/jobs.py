@@ -102,7 +102,7 @@ class StudyRun:
         created = datetime.now(UTC).isoformat(timespec="seconds")
         outputs = {path.name: sha256(path) for path in files}
         manifest = Manifest(self.basis, self.key, created, None, self.basis.versions, outputs, {})
-        publish(files[0].parent, self.output, manifest)
+        publish(files, self.output, manifest)
 
 
 def plan_study(config: Path) -> StudyRun:

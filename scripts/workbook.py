@@ -1,0 +1,11 @@
+"""Write the cycle's workbook into the work folder."""
+
+from difpipe.report.cycle import Cycle
+from difpipe.report.results import write_workbook
+from difpipe.workflow.task import Task
+
+
+def run(task: Task) -> None:
+    written = {key: rows for test in task.load_all("rows", dict) for key, rows in test.items()}
+    with task.writing() as folder:
+        write_workbook(folder, task.load("cycle", Cycle), written)
