@@ -6,6 +6,7 @@ rule matching:
         stage("matching").output,
     log:
         stage("matching").log,
+    priority: 2
     conda:
         "../envs/difpipe.yaml"
     threads: 1
@@ -26,6 +27,7 @@ rule mh:
         stage("mh").output,
     log:
         stage("mh").log,
+    priority: 1
     conda:
         "../envs/difpipe.yaml"
     threads: 1

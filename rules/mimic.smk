@@ -1,3 +1,6 @@
+# The priorities start the longest chains first, and leave the short jobs to fill the cores at the end.
+
+
 rule fit:
     """The saturated fit, which serves every choice of anchors."""
     input:
@@ -6,7 +9,7 @@ rule fit:
         stage("fit").output,
     log:
         stage("fit").log,
-    priority: 1  # most of the other jobs wait for it
+    priority: 3
     conda:
         "../envs/difpipe.yaml"
     threads: stage("fit").threads(most=4)
@@ -27,6 +30,7 @@ rule ranking:
         stage("ranking").output,
     log:
         stage("ranking").log,
+    priority: 2
     conda:
         "../envs/difpipe.yaml"
     threads: 1
@@ -47,6 +51,7 @@ rule anchors:
         stage("anchors").output,
     log:
         stage("anchors").log,
+    priority: 2
     conda:
         "../envs/difpipe.yaml"
     threads: 1
@@ -67,6 +72,7 @@ rule effects:
         stage("effects").output,
     log:
         stage("effects").log,
+    priority: 1
     conda:
         "../envs/difpipe.yaml"
     threads: stage("effects").threads(most=4)

@@ -6,8 +6,8 @@ from difpipe.workflow.imports import defer
 
 
 def main() -> None:
-    # Snakemake imports every plugin, and the one for Slurm imports pandas for its efficiency reports.
-    defer("pandas")
+    # Snakemake imports every plugin, and the one for Slurm imports these for its efficiency reports.
+    defer("pandas", "numpy")
     gc.disable()
     from snakemake import cli
 
