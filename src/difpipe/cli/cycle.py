@@ -13,7 +13,8 @@ from difpipe.core.errors import InputError
 from difpipe.report.run import REPORT
 from difpipe.workflow import workspace
 from difpipe.workflow.client import KILLED
-from difpipe.workflow.files import DISK_FULL, read_json
+from difpipe.workflow.faults import DISK_FULL
+from difpipe.workflow.files import read_json
 from difpipe.workflow.jobs import MESSAGES, Plan
 from difpipe.workflow.launch import forget_earlier_runs, log_tail, run_snakemake, snakemake_command
 from difpipe.workflow.manifest import read_manifest

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from difpipe.cli import analysis, results, setup, studies
-from difpipe.workflow.files import explain
+from difpipe.workflow.faults import explain
 from difpipe.workflow.software import VERSION
 
 TO_SNAKEMAKE = {"allow_extra_args": True, "ignore_unknown_options": True}

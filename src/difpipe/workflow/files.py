@@ -1,6 +1,5 @@
 """Writing and locking files so that a kill, a full disk or a second run does no harm."""
 
-import errno
 import fcntl
 import hashlib
 import json
@@ -11,10 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from difpipe.core.errors import InputError
-
 PARTIAL = ".difpipe-partial-"
-DISK_FULL = "The disk is full. Free some space and run the same command again: finished stages are kept."
 
 
 def digest(value: Any) -> str:
@@ -84,16 +80,3 @@ def locked(path: Path) -> Iterator[None]:
     finally:
         path.unlink()
         os.close(descriptor)
-
-
-def explain(error: BaseException) -> str | None:
-    """The message for a fault that the user can mend, or None for a fault in difpipe."""
-    if isinstance(error, InputError):
-        return str(error)
-    if isinstance(error, MemoryError):
-        return "There is not enough memory. Run fewer jobs at once (--cores 1), or use a larger machine."
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return DISK_FULL
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}. Check that path and its permissions."
-    return None

@@ -15,7 +15,7 @@ from snakemake.exceptions import WorkflowError
 from snakemake.io import ancient
 from snakemake.logging import logger
 
-from difpipe.workflow.files import explain
+from difpipe.workflow.faults import explain
 from difpipe.workflow.jobs import INDEX, JOB_LOG, KEY_PATTERN, TEST_PATTERN, Job, Plan, load_plan
 from difpipe.workflow.server import SERVER_KEY, WORK_KEY, fork_server
 from difpipe.workflow.software import PACKAGE

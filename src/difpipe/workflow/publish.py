@@ -5,71 +5,15 @@ import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from difpipe.core.errors import InputError
 from difpipe.report.run import WORKBOOK
-from difpipe.workflow.files import PARTIAL, locked, partial_name, read_json, sha256, write_json
+from difpipe.workflow.files import PARTIAL, locked, partial_name, sha256, write_json
 from difpipe.workflow.jobs import Basis, Origin
 from difpipe.workflow.manifest import MANIFEST, Manifest, differences, read_manifest
 from difpipe.workflow.notice import MARKED_WORKBOOK, NOTICE, places, post_notice
+from difpipe.workflow.ownership import CLAIM, OtherCycleError, check_output, claim_of
 
 LOCK = ".difpipe-lock"
-# Exists while files are being swapped, and claims those that the manifest does not list yet.
-CLAIM = ".difpipe-publishing"
-
-
-class OtherCycleError(InputError):
-    """The folder's results are not this cycle's, so they are neither replaced nor marked."""
-
-
-def check_output(folder: Path, cycle: str, names: Iterable[str], owner: Path | None = None) -> None:
-    """Refuse a folder in which the results would replace another cycle's, or somebody's own files.
-
-    `owner` is the config file, where it does not name its cycle.
-    """
-    manifest = read_manifest(folder)
-    record = read_json(folder / CLAIM) or (manifest and _claim(manifest))
-    if record and record["cycle"] != cycle:
-        raise OtherCycleError(
-            f"{folder} holds the results of cycle '{record['cycle']}', and this is cycle '{cycle}'. "
-            "Set `output` to a new folder, or move that one away."
-        )
-    if record and (other := _other_config(folder, record.get("config"), owner)) and other.is_file():
-        raise _unnamed(folder, cycle, other)
-    for name in names:
-        for path in [folder / name] if (folder / name).exists() else places(folder / name):
-            if not (record and name in record["outputs"]):
-                raise InputError(
-                    f"{path} would be replaced, and no manifest shows that difpipe wrote it. "
-                    "Move it away, or set `output` to another folder."
-                )
-
-
-def check_moved(folder: Path, owner: Path | None, responses: Iterable[str]) -> None:
-    """Where the results' config is gone, `owner` is taken for it only if it has one of their `responses`."""
-    manifest = read_manifest(folder)
-    other = manifest and _other_config(folder, manifest.config, owner)
-    if manifest and other and set(responses).isdisjoint(manifest.basis.inputs.values()):
-        raise _unnamed(folder, manifest.basis.cycle, other)
-
-
-def _claim(manifest: Manifest) -> dict[str, Any]:
-    return {"cycle": manifest.basis.cycle, "config": manifest.config, "outputs": list(manifest.outputs)}
-
-
-def _other_config(folder: Path, recorded: str | None, owner: Path | None) -> Path | None:
-    if not (recorded and owner):
-        return None
-    path = (folder / recorded).parent.resolve() / Path(recorded).name
-    return None if path == owner else path
-
-
-def _unnamed(folder: Path, cycle: str, other: Path) -> OtherCycleError:
-    return OtherCycleError(
-        f"{folder} holds the results of another config, {other}, and this one does not name its cycle. "
-        f"Set `output` to a new folder; or, if it is the same cycle, set `cycle: {cycle}`."
-    )
 
 
 def reasons_to_run(folder: Path, basis: Basis) -> list[str]:
@@ -124,7 +68,7 @@ def publish(files: Iterable[Path], folder: Path, manifest: Manifest, owner: Path
                 _flush(path)
             if previous and not (folder / CLAIM).exists():
                 _keep_edits(folder, previous)
-            write_json(folder / CLAIM, _claim(manifest))
+            write_json(folder / CLAIM, claim_of(manifest))
             if WORKBOOK in manifest.outputs:
                 (folder / MARKED_WORKBOOK).unlink(missing_ok=True)
             for name, path in staged.items():

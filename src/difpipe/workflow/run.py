@@ -19,14 +19,9 @@ from difpipe.workflow.files import digest, lock
 from difpipe.workflow.fingerprints import Fingerprints
 from difpipe.workflow.jobs import Plan
 from difpipe.workflow.manifest import MANIFEST
+from difpipe.workflow.ownership import OtherCycleError, check_moved, check_output
 from difpipe.workflow.planner import make_plan, origin_of
-from difpipe.workflow.publish import (
-    OtherCycleError,
-    check_moved,
-    check_output,
-    mark_out_of_date,
-    record_origin,
-)
+from difpipe.workflow.publish import mark_out_of_date, record_origin
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,8 @@ from pydantic import TypeAdapter
 from difpipe.core.errors import InputError
 from difpipe.core.threads import thread_pools
 from difpipe.workflow import store
-from difpipe.workflow.files import PARTIAL, atomic, explain, write_json
+from difpipe.workflow.faults import explain
+from difpipe.workflow.files import PARTIAL, atomic, write_json
 from difpipe.workflow.fingerprints import Fingerprints
 from difpipe.workflow.jobs import JOB_LOG, MESSAGES, USAGE, Job, Plan
 from difpipe.workflow.software import workflow_root

@@ -11,7 +11,8 @@ from difpipe.simulate.studies.config import Cell, Study, load_study, parse_study
 from difpipe.workflow.files import digest, sha256
 from difpipe.workflow.jobs import Basis
 from difpipe.workflow.manifest import Manifest
-from difpipe.workflow.publish import check_output, mark_out_of_date, publish, reasons_to_run
+from difpipe.workflow.ownership import check_output
+from difpipe.workflow.publish import mark_out_of_date, publish, reasons_to_run
 from difpipe.workflow.software import PACKAGE, source_hash, versions
 
 PUBLISHED = Path(__file__).with_name("published")
