@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pydantic import ValidationError
+from scipy.stats.contingency import association, crosstab
 
 from difpipe import InputError
 from difpipe.config.inputs import InputsConfig
@@ -203,3 +204,16 @@ def test_a_config_survives_json():
         responses={"files": "a", "items": "b", "item_table": "c", "score_map": {1: 0}}, groups=groups
     )
     assert InputsConfig.model_validate_json(config.model_dump_json()) == config
+
+
+def test_the_warning_of_similar_variables_gives_their_cramers_v(frame, read):
+    school = np.resize(["a", "b", "c"], len(frame))
+    region = np.where(school == "c", "south", "north").astype(object)
+    region[0], region[1:9] = "south", None
+    groups = {"school": {"reference": "a", "focal": "each"}, "gender": {"reference": "M"}}
+    groups["region"] = {"reference": "north"}
+    notes = read(frame.assign(school=school, region=region), groups=groups).summary.notes
+    (message,) = notes.query("code == 'similar_variables'")["message"]
+    known = pd.notna(region)
+    expected = association(crosstab(school[known], region[known]).count)
+    assert f"'school' and 'region' are nearly the same (Cramér's V {expected:.2f})" in message

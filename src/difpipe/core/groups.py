@@ -7,6 +7,7 @@ import numpy as np
 from difpipe.core.arrays import Array
 
 UNKNOWN = -1
+CHUNK_PEOPLE = 2**16  # Counts of so many are exact in single precision.
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,27 @@ class Groups:
     def levels(self) -> Array:
         """(comparisons,) the code of each comparison's focal group."""
         return np.array([k + 1 for v in self.variables for k in range(len(v.focal))], dtype=np.int8)
+
+    @property
+    def widths(self) -> Array:
+        """(variables,) the number of groups, with the reference."""
+        return np.array([len(variable.focal) + 1 for variable in self.variables])
+
+    @property
+    def starts(self) -> Array:
+        """(variables,) where each one's groups start in `cross_table`."""
+        return np.cumsum(self.widths) - self.widths
+
+    def cross_table(self, weights: Array | None = None) -> Array:
+        """(groups, groups) the people who are in both, over every group of every variable."""
+        columns = np.repeat(np.arange(len(self.variables)), self.widths)
+        levels = (np.arange(len(columns)) - self.starts[columns]).astype(np.int8)
+        table = np.zeros((len(columns), len(columns)))
+        for start in range(0, len(self.codes), CHUNK_PEOPLE):
+            chunk = slice(start, start + CHUNK_PEOPLE)
+            member = (self.codes[chunk, columns] == levels).astype(np.float32)
+            table += member.T @ (member if weights is None else member * weights[chunk, None])
+        return table
 
     def only(self, column: int) -> "Groups":
         """The same people, with one variable."""

@@ -1,7 +1,5 @@
 """Notice grouping variables that say the same thing. No model can tell their effects apart."""
 
-from itertools import combinations
-
 import numpy as np
 
 from difpipe.core.arrays import Array
@@ -16,22 +14,18 @@ NEARLY_THE_SAME = 0.95
 
 def check_groups(groups: Groups) -> list[Note]:
     problems, notes = Problems(), []
-    for variable, codes in zip(groups.variables, groups.codes.T, strict=True):
+    for variable, codes in zip(groups.variables, np.ascontiguousarray(groups.codes.T), strict=True):
         if not (codes == 0).any() or not (codes > 0).any():
             problems.add(
                 f"Nobody with a response is in one of the groups of '{variable.name}'. Check its values."
             )
     problems.stop()
-    sizes = [len(variable.focal) + 2 for variable in groups.variables]
-    screened = groups.codes[:: max(1, len(groups.codes) // SCREENED_PEOPLE)].T.astype(np.intp) + 1
-    for one, two in combinations(range(len(sizes)), 2):
-        shape = sizes[one], sizes[two]
-        if _association(screened[one], screened[two], shape) < NEARLY_THE_SAME - 0.1:
-            continue
-        first, second = (groups.codes[:, column].astype(np.intp) + 1 for column in (one, two))
-        association = _association(first, second, shape)
+    screened = Groups(groups.variables, groups.codes[:: max(1, len(groups.codes) // SCREENED_PEOPLE)])
+    for one, two in np.argwhere(np.triu(_associations(screened) >= NEARLY_THE_SAME - 0.1, 1)):
+        pair = Groups((groups.variables[one], groups.variables[two]), groups.codes[:, [one, two]])
+        association = _associations(pair)[0, 1]
         names = f"'{groups.variables[one].name}' and '{groups.variables[two].name}'"
-        if association > 1 - 1e-9 and shape[0] == shape[1]:
+        if association > 1 - 1e-9 and pair.widths[0] == pair.widths[1]:
             raise InputError(
                 f"The grouping variables {names} split people in the same way. Keep one of them."
             )
@@ -44,12 +38,13 @@ def check_groups(groups: Groups) -> list[Note]:
     return notes
 
 
-def _association(first: Array, second: Array, shape: tuple[int, int]) -> float:
-    """Cramér's V among the people for whom both are known. Unknown is 0 in the arguments."""
-    table = np.bincount(first * shape[1] + second, minlength=shape[0] * shape[1]).reshape(shape)[1:, 1:]
-    rows, columns = table.sum(axis=1), table.sum(axis=0)
-    levels = min(np.count_nonzero(rows), np.count_nonzero(columns))
-    if levels < 2:
-        return 0.0
-    phi_squared = (table**2 / np.maximum(np.outer(rows, columns), 1)).sum() - 1
-    return float(np.sqrt(max(phi_squared, 0) / (levels - 1)))
+def _associations(groups: Groups) -> Array:
+    """(variables, variables) Cramér's V, each among the people for whom both are known."""
+    table, starts = groups.cross_table(), groups.starts
+    known = np.add.reduceat(table, starts, axis=1)  # Each group's people for whom each variable is known
+    margins = known.repeat(groups.widths, axis=1)
+    terms = table**2 / np.maximum(margins * margins.T, 1)
+    phi_squared = np.add.reduceat(np.add.reduceat(terms, starts), starts, axis=1) - 1
+    occupied = np.add.reduceat(known > 0, starts, dtype=int)
+    df = np.minimum(occupied, occupied.T) - 1
+    return np.sqrt(np.maximum(phi_squared, 0) / np.where(df > 0, df, np.inf))

@@ -5,11 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from difpipe.core.arrays import Array
 from difpipe.core.sample import Sample
 from difpipe.core.tables import comparison_keys
-
-CHUNK = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -30,13 +27,12 @@ class GroupSummary:
 
 def summarise_groups(sample: Sample) -> GroupSummary:
     groups, design = sample.groups, sample.design
-    widths = np.array([len(variable.focal) + 1 for variable in groups.variables])
-    reference = (np.cumsum(widths) - widths)[groups.columns]
+    reference = groups.starts[groups.columns]
     focal = reference + groups.levels
-    counts = _cross_table(groups.codes, widths, None)
-    weighted = counts if design is None else _cross_table(groups.codes, widths, design.weights)
+    counts = groups.cross_table()
+    weighted = counts if design is None else groups.cross_table(design.weights)
     n_people, in_group = len(groups.codes), np.diag(counts).astype(np.int64)
-    known = np.add.reduceat(in_group, np.cumsum(widths) - widths)[groups.columns]
+    known = np.add.reduceat(in_group, groups.starts)[groups.columns]
     keys = pd.DataFrame(comparison_keys(groups.comparisons))
     sizes = keys.assign(n_reference=in_group[reference], n_focal=in_group[focal], n_unknown=n_people - known)
 
@@ -44,7 +40,7 @@ def summarise_groups(sample: Sample) -> GroupSummary:
     corners = [(rows[this], columns[other]) for rows in (reference, focal) for columns in (reference, focal)]
     a, b, c, d = (weighted[corner] for corner in corners)
     # Shares are of everyone whose other variable is known, because its levels enter the model together.
-    totals = np.add.reduceat(weighted, np.cumsum(widths) - widths, axis=1)[:, groups.columns]
+    totals = np.add.reduceat(weighted, groups.starts, axis=1)[:, groups.columns]
     with np.errstate(invalid="ignore", divide="ignore"):
         phi = (a * d - b * c) / np.sqrt((a + b) * (c + d) * (a + c) * (b + d))
         share = d / totals[focal[this], other]
@@ -57,15 +53,3 @@ def summarise_groups(sample: Sample) -> GroupSummary:
         share_difference=difference,
     )
     return GroupSummary(n_people, design.description if design else "", sizes, associations)
-
-
-def _cross_table(codes: Array, widths: Array, weights: Array | None) -> Array:
-    """(groups, groups) people who are in both groups, over every level of every variable."""
-    columns = np.repeat(np.arange(len(widths)), widths)
-    levels = np.concatenate([np.arange(width, dtype=np.int8) for width in widths])
-    table = np.zeros((len(columns), len(columns)))
-    for start in range(0, len(codes), CHUNK):
-        # Counts within a chunk are exact in single precision.
-        member = (codes[start : start + CHUNK, columns] == levels).astype(np.float32)
-        table += member.T @ (member if weights is None else member * weights[start : start + CHUNK, None])
-    return table
