@@ -10,10 +10,9 @@ import pandas as pd
 
 from difpipe.anchors.strategies import strategy_of
 from difpipe.core.errors import DifWarning, InputError
-from difpipe.core.tables import Note, listed
+from difpipe.core.tables import Note, listed, text_column
 from difpipe.effects import analysis as mimic_analysis
 from difpipe.effects.settings import Anchors, AnchorSettings, FitSettings, Method, Model, Ranking, is_single
-from difpipe.effects.threads import threads_for
 from difpipe.inputs import frames
 from difpipe.mh import analysis as mh_analysis
 from difpipe.mh.matching import match
@@ -108,13 +107,12 @@ def mimic_details(responses: pd.DataFrame, groups: pd.DataFrame, **options: Any)
     method = options.pop("method", "dftd")
     fit_settings, anchor_settings = _mimic_settings(method, options.pop("anchors", None), options)
     sample = frames.sample_from_frames(responses, groups, **data)
-    with threads_for(sample):
-        fits = mimic_analysis.fit_sample(sample, fit_settings, is_single(method))
-        ranking = mimic_analysis.rank_items(fits, anchor_settings.ranking)
-        choice = mimic_analysis.choose_anchors(fits, ranking, method, anchor_settings)
-        result = mimic_analysis.test_items(sample, fits, choice, method)
-        notes = pd.concat([mimic_analysis.diagnose(sample, fits), choice.notes, result.notes])
-        table, slopes = _finished(result.table, _notes(notes)), mimic_analysis.test_slopes(sample, fits)
+    fits = mimic_analysis.fit_sample(sample, fit_settings, is_single(method))
+    ranking = mimic_analysis.rank_items(fits, anchor_settings.ranking)
+    choice = mimic_analysis.choose_anchors(fits, ranking, method, anchor_settings)
+    result = mimic_analysis.test_items(sample, fits, choice, method)
+    notes = pd.concat([mimic_analysis.diagnose(sample, fits), choice.notes, result.notes])
+    table, slopes = _finished(result.table, _notes(notes)), mimic_analysis.test_slopes(sample, fits)
     return MimicDetails(table, ranking, result.impact, result.test_effect, result.curves, slopes)
 
 
@@ -161,7 +159,7 @@ def _finished(table: pd.DataFrame, notes: Iterable[Note]) -> pd.DataFrame:
         messages.append(note.message)
         if note.warning:
             warnings.warn(note.message, DifWarning, stacklevel=3)
-    table.insert(0, "test", "")
-    table.insert(0, "cycle", "")
+    for name in ("test", "cycle"):
+        table.insert(0, name, text_column([""] * len(table)))
     table.attrs["notes"] = messages
     return table

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from difpipe.models import categorical, likelihood, posterior
+from difpipe.models import categorical, grid, layout, likelihood, own_nodes
 from difpipe.models.calibration import calibrate
 from difpipe.models.fitting import fit_likelihood, fit_model
 from difpipe.models.likelihood import Likelihood
@@ -11,6 +11,7 @@ from difpipe.simulate.generate import Scenario, generate
 SHAPES = {
     "complete": {},
     "polytomous_with_gaps": {"polytomous": 0.4, "gaps": 0.1},
+    "adaptive": {"adaptive": 4, "polytomous": 0.3},
     "unknown_groups": {"unknown": 0.15},
     "weighted_booklets": {"booklets": 3, "weight_sd": 0.4, "clusters": 30},
 }
@@ -24,6 +25,12 @@ def fitted(model, shape):
     return problem, fit_likelihood(problem).values, np.flatnonzero(problem.precision < likelihood.FIXED)
 
 
+@pytest.fixture
+def smooth(monkeypatch):
+    """Differences of 1e-5 need double precision."""
+    monkeypatch.setattr(own_nodes, "SMALL_CHUNK_CELLS", np.inf)
+
+
 def central(function, values, free):
     return np.array(
         [(function(values + h) - function(values - h)) / 2e-5 for h in 1e-5 * np.eye(len(values))[free]]
@@ -32,7 +39,7 @@ def central(function, values, free):
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("model", ["2pl", "rasch", "linear"])
-def test_the_gradient_is_the_derivative_of_the_likelihood(model, shape):
+def test_the_gradient_is_the_derivative_of_the_likelihood(model, shape, smooth):
     problem, values, free = fitted(model, shape)
     values[free] += 0.03
     numeric = central(lambda at: problem.evaluate(at)[0], values, free)
@@ -41,7 +48,9 @@ def test_the_gradient_is_the_derivative_of_the_likelihood(model, shape):
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize(("model", "tolerance"), [("2pl", 0.005), ("rasch", 0.005), ("linear", 0.03)])
-def test_the_information_gives_the_ses_of_a_numeric_hessian(model, tolerance, shape):
+def test_the_information_gives_the_ses_of_a_numeric_hessian(model, tolerance, shape, smooth):
+    if (model, shape) == ("linear", "adaptive"):
+        pytest.skip("The linear model's expected information is not its Hessian when answers choose items.")
     problem, values, free = fitted(model, shape)
     numeric = -central(lambda at: problem.evaluate(at)[1][free], values, free)
     ours = problem.information(values)[np.ix_(free, free)]
@@ -73,10 +82,43 @@ def test_a_finer_and_wider_grid_changes_nothing(shape, monkeypatch):
     np.testing.assert_allclose(usual.covariance.diagonal(), fine.covariance.diagonal(), rtol=0.01)
 
 
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"items": 5},
+        {"items": 120, "slope": 2.0},
+        {"items": 12, "slope": 3.0, "polytomous": 0.5},
+        {"items": 20, "unknown": 0.1, "weight_sd": 0.5},
+    ],
+)
+@pytest.mark.parametrize("model", ["2pl", "rasch"])
+def test_each_rows_own_nodes_give_the_fit_of_a_fine_grid(model, shape, monkeypatch):
+    sample = generate(Scenario(people=1500, variables=2, impact=-1.0, spread_ratio=1.3, **shape), 2)
+    monkeypatch.setattr(layout, "FEWEST_ROWS_ON_GRID", 10**9)
+    monkeypatch.setattr(own_nodes, "SMALL_CHUNK_CELLS", 0)
+    own = fit_model(sample, FitSettings(model)).saturated
+    monkeypatch.setattr(layout, "FEWEST_ROWS_ON_GRID", 1)
+    for name, value in {"SPACING_IN_POSTERIOR_SDS": 0.5, "RANGE_IN_SDS": 7, "MOST_NODES": 801}.items():
+        monkeypatch.setattr(categorical, name, value)
+    fine = fit_model(sample, FitSettings(model)).saturated
+    np.testing.assert_allclose(own.rough_dif, fine.rough_dif, atol=1e-3)
+    np.testing.assert_allclose(own.distance.impact, fine.distance.impact, atol=1e-3, rtol=1e-3)
+    np.testing.assert_allclose(own.covariance.diagonal(), fine.covariance.diagonal(), rtol=0.01)
+
+
+def test_many_score_categories_do_not_overflow_single_precision(monkeypatch):
+    sample = generate(Scenario(people=1500, items=6, polytomous=1, max_score=15, slope=1.5, gaps=0.1), 2)
+    shifts = []
+    for cells in (0, np.inf):
+        monkeypatch.setattr(own_nodes, "SMALL_CHUNK_CELLS", cells)
+        shifts.append(fit_model(sample, FitSettings()).saturated.shift)
+    np.testing.assert_allclose(*shifts, atol=1e-3)
+
+
 def test_both_ways_of_forming_posteriors_agree(monkeypatch):
     problem, values, _ = fitted("2pl", "complete")
     by_products = problem.evaluate(values)
-    monkeypatch.setattr(posterior, "LARGEST_EXPONENT", 0)
+    monkeypatch.setattr(grid, "LARGEST_EXPONENT", 0)
     by_exponentials = problem.evaluate(values)
     assert by_products[0] == pytest.approx(by_exponentials[0], abs=1e-7)
     np.testing.assert_allclose(by_products[1], by_exponentials[1], atol=1e-7)

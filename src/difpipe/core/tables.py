@@ -6,10 +6,13 @@ from enum import StrEnum
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
+from difpipe.core.arrays import Array
 from difpipe.core.groups import Comparison
 from difpipe.core.responses import Items
 
+TEXT = pd.StringDtype(na_value=np.nan)  # What pandas calls "str", which is slow to look up.
 COMPARISON_KEY = ["variable", "reference", "focal"]
 ROW_KEY = ["item", "item_type", *COMPARISON_KEY]
 
@@ -42,20 +45,29 @@ def notes_table(notes: Iterable[Note]) -> pd.DataFrame:
     )
 
 
-def comparison_keys(comparisons: Sequence[Comparison], times: int = 1) -> dict[str, pd.Series]:
+def text_column(texts: Iterable[str]) -> ExtensionArray:
+    return pd.array(np.asarray(texts, dtype=object).ravel(), dtype=TEXT)
+
+
+def column_of(values: Array) -> Array | ExtensionArray:
+    """An array of numbers or text, flattened, in the form that a data frame takes most quickly."""
+    return text_column(values) if values.dtype.kind in "OU" else values.ravel()
+
+
+def comparison_keys(comparisons: Sequence[Comparison], times: int = 1) -> dict[str, ExtensionArray]:
     """The COMPARISON_KEY columns, for all comparisons, `times` over."""
     return {
-        name: pd.Series([getattr(comparison, name) for comparison in comparisons] * times, dtype="str")
+        name: text_column([getattr(comparison, name) for comparison in comparisons] * times)
         for name in COMPARISON_KEY
     }
 
 
-def row_keys(items: Items, comparisons: Sequence[Comparison]) -> dict[str, pd.Series]:
+def row_keys(items: Items, comparisons: Sequence[Comparison]) -> dict[str, ExtensionArray]:
     """The ROW_KEY columns, in the order of a flattened (items, comparisons) array."""
     kinds = np.where(items.polytomous, "polytomous", "binary")
     return {
-        "item": pd.Series(np.repeat(np.array(items.names, dtype=object), len(comparisons)), dtype="str"),
-        "item_type": pd.Series(np.repeat(kinds, len(comparisons)), dtype="str"),
+        "item": text_column(np.repeat(np.array(items.names, dtype=object), len(comparisons))),
+        "item_type": text_column(np.repeat(kinds, len(comparisons))),
         **comparison_keys(comparisons, len(items)),
     }
 

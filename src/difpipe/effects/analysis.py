@@ -9,7 +9,16 @@ from difpipe.anchors.selection import Request
 from difpipe.anchors.strategies import strategy_of
 from difpipe.core.classes import adjust
 from difpipe.core.sample import Sample
-from difpipe.core.tables import Note, Status, comparison_keys, listed, notes_table, row_keys
+from difpipe.core.tables import (
+    Note,
+    Status,
+    column_of,
+    comparison_keys,
+    listed,
+    notes_table,
+    row_keys,
+    text_column,
+)
 from difpipe.effects.choice import AnchorChoice, choose_anchors, doubt_notes, rank_items, ranked, select
 from difpipe.effects.diagnostics import diagnose, fit_notes, sample_notes
 from difpipe.effects.fits import Fits, comparisons_of, fit_sample, likelihoods
@@ -18,8 +27,8 @@ from difpipe.effects.request import read_anchors
 from difpipe.effects.settings import AnchorSettings, FitSettings, is_single
 from difpipe.effects.sizes import CURVE_POSITIONS
 from difpipe.effects.slopes import test_slopes
-from difpipe.effects.threads import threads_for
 from difpipe.models.fitting import fit_likelihood
+from difpipe.models.threads import threads_for
 
 __all__ = [
     "AnchorChoice",
@@ -52,9 +61,10 @@ def test_items(sample: Sample, fits: Fits, choice: AnchorChoice, method: str) ->
     parts = zip(
         likelihoods(sample, fits.settings, fits.single), fits.parts, choice.selections(fits), strict=True
     )
-    for likelihood, fit, selection in parts:
-        outcome = Outcome(likelihood, fit, selection, strategy_of(method).whole_items)
-        figures.append((outcome.columns, outcome.impact(), outcome.test_effect(), outcome.curves()))
+    with threads_for(sample):
+        for likelihood, fit, selection in parts:
+            outcome = Outcome(likelihood, fit, selection, strategy_of(method).whole_items)
+            figures.append((outcome.columns, outcome.impact(), outcome.test_effect(), outcome.curves()))
     columns, impact, test_effect, curves = (_join(list(each)) for each in zip(*figures, strict=True))
     by_comparison = {**comparison_keys(fits.comparisons), "method": method}
     points = pd.DataFrame(row_keys(fits.items, fits.comparisons))
@@ -102,9 +112,11 @@ def _join(parts: list[Columns]) -> Columns:
 
 
 def _table(fits: Fits, method: str, columns: Columns) -> tuple[pd.DataFrame, list[Note]]:
-    table = {**row_keys(fits.items, fits.comparisons), "model": fits.settings.model, "method": method}
+    table = row_keys(fits.items, fits.comparisons)
+    labels = {"model": fits.settings.model, "method": method}
+    table |= {name: text_column([label] * columns["p"].size) for name, label in labels.items()}
     for name, values in columns.items():
-        table[name] = pd.array(values.ravel(), dtype="str") if values.dtype.kind in "UO" else values.ravel()
+        table[name] = column_of(values)
         if name == "p":
             table["p_adjusted"] = adjust(values).ravel()
     return pd.DataFrame(table), _test_notes(fits, method, columns)

@@ -6,37 +6,87 @@ from difpipe.anchors.selection import Effects
 from difpipe.core.arrays import Array
 from difpipe.core.classes import two_sided_p
 from difpipe.core.degrees import credible
+from difpipe.models.algebra import profile_in
 from difpipe.models.anchored import maximise
 from difpipe.models.distance import Distance
 from difpipe.models.fitting import Fit
 from difpipe.models.likelihood import Likelihood
+from difpipe.models.parameters import Parameters
 from difpipe.models.restriction import Restriction
 from difpipe.models.sandwich import score_deviations
+from difpipe.models.saturated import rough_impact
+
+# If holding the anchors moves the parameters less than this, in logits, the saturated fit's information
+# serves. The SEs of effects then change by 0.3% at most, which is about the information's own error.
+NEAR_RMS, NEAR_MOST = 0.015, 0.2
+MOST_NEWTON_STEPS = 3
+SETTLED = 1e-3  # A Newton step's squared length, in SEs. It leaves an error far smaller than itself.
 
 
 class AnchoredFit:
-    """Raises LinAlgError if it finds no true maximum. `dif` is (items, comparisons), zero at the anchors."""
+    """Raises LinAlgError if it finds no true maximum."""
+
+    _pulls: (
+        Array  # (effects, 1 + draws) the DIF's gradient in this sample, and its deviations under a design.
+    )
 
     def __init__(self, likelihood: Likelihood, fit: Fit, anchors: Array) -> None:
-        index, design = likelihood.index, likelihood.sample.design
-        self.index, self.scaled = index, anchors.any(axis=0)
-        maximum = maximise(likelihood, *_start(likelihood, fit, anchors))
-        if not maximum.converged:
-            raise np.linalg.LinAlgError("the fit did not converge")
-        self.values, self.impact = maximum.values, maximum.impact
-        slope = self.values[index.slope]
-        self.dif = self.values[index.shift] - np.outer(slope, self.impact)
-        self._fit, self._anchors = fit, anchors
-        information = likelihood.information(self.values)
-        self._item_covariance = index.item_covariance(information)
-        self._distance = Distance(information, slope, self.impact, anchors)
-        del information
-        self._restriction = Restriction(self._distance, anchors)
-        gradients = maximum.gradient[: index.n_live, None]
-        if design is not None:
-            gradients = np.hstack([gradients, score_deviations(likelihood, design, self.values)])
-        # Column 0 is this sample's gradient. Any others are its deviations under the design.
-        self._free_pulls, self._pulls = self._distance.project(gradients)
+        self.index, self.scaled, self._fit, self._anchors = (
+            likelihood.index,
+            anchors.any(axis=0),
+            fit,
+            anchors,
+        )
+        values, impact = _start(self.index, fit, anchors)
+        if not (_is_near(likelihood, fit, values) and self._settle_nearby(likelihood, values, impact)):
+            maximum = maximise(likelihood, values, anchors, impact)
+            if not maximum.converged:
+                raise np.linalg.LinAlgError("the fit did not converge")
+            self._expand(likelihood.information(maximum.values), maximum.values, maximum.impact)
+            self._step(maximum.gradient)
+        self._free_deviations = np.empty(0)
+        if (design := likelihood.sample.design) is not None:
+            self._free_deviations, pulls = self._distance.project(
+                score_deviations(likelihood, design, self.values)
+            )
+            self._pulls = np.hstack([self._pulls, pulls])
+
+    @property
+    def dif(self) -> Array:
+        """(items, comparisons), zero at the anchors."""
+        return self.values[self.index.shift] - np.outer(self.values[self.index.slope], self.impact)
+
+    def _settle_nearby(self, likelihood: Likelihood, values: Array, impact: Array) -> bool:
+        """Newton steps on the saturated fit's information, from its minimum-distance solution."""
+        assert self._fit.saturated is not None
+        information = profile_in(self._fit.profiled, self._fit.saturated.information)
+        self._expand(information, values, impact)
+        self._step(information @ (self._fit.values - values)[: self.index.n_live])
+        likelihood.adapt(self.values)
+        return any(
+            self._step(likelihood.evaluate(self.values)[1]) < SETTLED for _ in range(MOST_NEWTON_STEPS)
+        )
+
+    def _expand(self, information: Array, values: Array, impact: Array) -> None:
+        """Take the likelihood as quadratic about this point."""
+        self.values, self.impact = values.copy(), impact.copy()
+        self._item_covariance = self.index.item_covariance(information)
+        self._distance = Distance(information, values[self.index.slope], impact, self._anchors)
+        del information  # The largest array of a fit.
+        self._restriction = Restriction(self._distance, self._anchors)
+
+    def _step(self, gradient: Array) -> float:
+        """Take a Newton step with the anchors held, and return its squared length in SEs."""
+        index, distance, dif = self.index, self._distance, self.dif
+        free_pulls, pulls = distance.project(gradient[: index.n_live, None])
+        free, step = self._restriction.step(free_pulls, pulls)
+        self.values[: distance.first_shift] += free[: distance.first_shift, 0]
+        self.impact[self.scaled] += free[distance.first_shift :, 0]
+        self.values[index.shift] = (
+            dif + step.reshape(dif.shape) + np.outer(self.values[index.slope], self.impact)
+        )
+        self._pulls = pulls - distance.precision @ step
+        return float(np.vdot(free_pulls, free_pulls) + np.vdot(pulls, step))
 
     def effects(self, whole_items: bool = False) -> Effects:
         freed = self._restriction.release(self._pulls, whole_items)
@@ -90,18 +140,30 @@ class AnchoredFit:
     def _se(self, on_free: Array, on_dif: Array) -> Array:
         """SEs of linear combinations, one per column, of the always free parameters and the DIF."""
         if self._pulls.shape[1] > 1:
-            free, dif = self._restriction.step(self._free_pulls[:, 1:], self._pulls[:, 1:])
+            free, dif = self._restriction.step(self._free_deviations, self._pulls[:, 1:])
             return np.linalg.norm(on_free.T @ free + on_dif.T @ dif, axis=1)
         whitened = self._distance.whiten(on_free)
         free, dif = self._restriction.step(whitened, on_dif - self._distance.coupling.T @ whitened)
         return np.sqrt(np.maximum((on_free * free).sum(axis=0) + (on_dif * dif).sum(axis=0), 0))
 
 
-def _start(likelihood: Likelihood, fit: Fit, anchors: Array) -> tuple[Array, Array, Array]:
-    """The saturated values, with each anchor moved onto the line through the anchors."""
-    index, values = likelihood.index, fit.values.copy()
+def _is_near(likelihood: Likelihood, fit: Fit, values: Array) -> bool:
+    moved = (values - fit.values)[likelihood.index.location] / likelihood.unit[:, None]
+    return np.mean(moved**2) <= NEAR_RMS**2 and np.abs(moved).max() <= NEAR_MOST
+
+
+def _start(index: Parameters, fit: Fit, anchors: Array) -> tuple[Array, Array]:
+    """The values and the impact when each anchor moves, by the least distance, onto the anchors' line."""
+    values, width = fit.values.copy(), anchors.shape[1]
     slope, shift = values[index.slope], values[index.shift]
-    weights = anchors * np.minimum(fit.n_reference, fit.n_focal) * slope[:, None]
-    impact = (weights * shift).sum(axis=0) / np.maximum(slope @ weights, 1e-300)
-    values[index.intercept] += (anchors * (shift - np.outer(slope, impact))) @ likelihood.x_moments()[0]
-    return values, anchors, impact
+    impact = rough_impact(slope, shift, anchors)
+    # From an item's slope, intercept and shifts to its held effects.
+    contrasts = anchors[:, :, None] * np.column_stack([-impact, np.zeros(width), np.eye(width)])
+    leverage = fit.item_covariance @ contrasts.mT
+    weights = np.linalg.inv(contrasts @ leverage + ~anchors[:, :, None] * np.eye(width)) * anchors[:, :, None]
+    normal = np.einsum("j,jgh->gh", slope**2, weights) + np.diag(~anchors.any(axis=0))
+    impact = np.linalg.solve(normal, np.einsum("j,jgh,jh->g", slope, weights, shift))
+    dif = shift - np.outer(slope, impact)
+    values[index.item[:, : 2 + width]] -= (leverage @ weights @ dif[:, :, None])[:, :, 0]
+    values[index.shift[anchors]] = np.outer(values[index.slope], impact)[anchors]
+    return values, impact

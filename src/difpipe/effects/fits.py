@@ -13,6 +13,7 @@ from difpipe.models.covariates import covariates_of
 from difpipe.models.fitting import Fit, fit_likelihood
 from difpipe.models.likelihood import Likelihood
 from difpipe.models.settings import FitSettings
+from difpipe.models.threads import threads_for
 
 
 @dataclass(frozen=True)
@@ -50,5 +51,6 @@ def comparisons_of(sample: Sample, settings: FitSettings, single: bool) -> tuple
 
 
 def fit_sample(sample: Sample, settings: FitSettings, single: bool = False) -> Fits:
-    parts = tuple(fit_likelihood(each) for each in likelihoods(sample, settings, single))
+    with threads_for(sample):
+        parts = tuple(fit_likelihood(each) for each in likelihoods(sample, settings, single))
     return Fits(sample.responses.items, comparisons_of(sample, settings, single), settings, single, parts)

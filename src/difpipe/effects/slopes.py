@@ -8,6 +8,7 @@ The information is the mean of the observed information and the scores' outer pr
 Fisher's, and in a small group either alone is often far too small, which makes false slopes significant.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +25,7 @@ from difpipe.models.census import take_census
 from difpipe.models.fitting import fit_likelihood, sound_slopes
 from difpipe.models.likelihood import Likelihood
 from difpipe.models.louis import Features
+from difpipe.models.posterior import Posterior
 from difpipe.models.rows import usable
 
 LARGEST_LOG_RATIO = 2.0  # One step is no guide to the size beyond this.
@@ -72,13 +74,26 @@ def _status_of_known(likelihood: Likelihood) -> Array:
     return census.status(likelihood.settings.min_group, covariates.parents)
 
 
+def _by_pattern(
+    features: Features, posteriors: Iterator[Posterior], x: Array
+) -> Iterator[tuple[Array, Array, Array]]:
+    """Some patterns at a time: their x, their information on the features, and their gradients."""
+    for posterior in posteriors:
+        root = np.sqrt(posterior.weight)[:, :, None]
+        rooted = np.multiply(features.scores(posterior), root, order="C")
+        for part, observed in features.information(posterior):
+            scores = rooted[part]
+            information = (observed + scores.mT @ scores.copy()) / 2
+            yield x[posterior.chunk.patterns[part]], information, (scores * root[part]).sum(axis=1)
+
+
 def _one_step(likelihood: Likelihood, model: Categorical, values: Array) -> tuple[Array, Array]:
     """λ and its model-based SE, each (items, comparisons)."""
     index, n_x = likelihood.index, likelihood.x.shape[1]
     n_items, n_features = len(index.slope), SHARED + 2 + index.live.shape[1]
     information = np.zeros((n_items, n_features, n_features, n_x, n_x))
     gradient = np.zeros((n_items, n_features, n_x))
-    for items, posteriors in model.posteriors(values, model.rows.weight):
+    for items, posteriors in model.posteriors(values, model.rows.weight, "fine"):
         features = Features(index, items)
         # Each item's features, as rows of a block with one row added for the mean and one of zeros.
         place = np.full((len(items), n_features), features.size + 1)
@@ -86,19 +101,14 @@ def _one_step(likelihood: Likelihood, model: Categorical, values: Array) -> tupl
         place[features.owner, SHARED + features.basis] = np.arange(features.size - 1)
         mean = np.zeros(features.size)
         mean[place[:, SHARED + 1]] = values[index.slope[items]]
-        for posterior in posteriors:
-            root = np.sqrt(posterior.weight)
-            scores = features.scores(posterior) * root[:, None, :]
-            blocks = np.pad(
-                (features.information(posterior) + scores @ scores.mT) / 2, ((0, 0), (0, 2), (0, 2))
-            )
+        for x, blocks, totals in _by_pattern(features, posteriors, likelihood.x):
+            blocks, totals = np.pad(blocks, ((0, 0), (0, 2), (0, 2))), np.pad(totals, ((0, 0), (0, 2)))
             blocks[:, -2] = mean @ blocks[:, :-2]
             blocks[:, :, -2] = blocks[:, :, :-2] @ mean
-            products = posterior.x[:, :, None] * posterior.x[:, None, :]
+            products = x[:, :, None] * x[:, None, :]
             own = np.tensordot(blocks[:, place[:, :, None], place[:, None, :]], products, (0, 0))
-            totals = np.pad(np.vecdot(scores, root[:, None, :]), ((0, 0), (0, 2)))
             totals[:, -2] = totals[:, :-2] @ mean
-            pulls = np.tensordot(totals[:, place], posterior.x, (0, 0))
+            pulls = np.tensordot(totals[:, place], x, (0, 0))
             # Ability's mean and spread rest on everyone, as those routed to an item are a biased sample.
             information[:, :SHARED, :SHARED] += own[0, :SHARED, :SHARED]
             gradient[:, :SHARED] += pulls[0, :SHARED]

@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from pandas.api.extensions import ExtensionArray
 from scipy.special import chdtrc, fdtrc
 
 from difpipe.core.arrays import Array
 from difpipe.core.classes import NO_CLASS, adjust
 from difpipe.core.groups import Comparison
 from difpipe.core.sample import Sample
-from difpipe.core.tables import ROW_KEY, Note, notes_table, row_keys
+from difpipe.core.tables import ROW_KEY, Note, column_of, notes_table, row_keys
 from difpipe.mh.bayes import class_probabilities
 from difpipe.mh.estimates import Estimates
 from difpipe.mh.findings import comparison_notes, row_notes
@@ -92,8 +91,8 @@ def _compare_all(counter: Counter) -> tuple[pd.DataFrame, list[Note], Columns]:
         )
         levels.append(score_levels(final.curves, len(counter.items)))
         notes += comparison_notes(counter, comparison, group, refined)
-    keys = {name: key.array for name, key in row_keys(counter.items, comparisons).items()}
-    columns = {name: _column(values) for name, values in _by_item(results).items()}
+    keys = row_keys(counter.items, comparisons)
+    columns = {name: column_of(values) for name, values in _by_item(results).items()}
     return pd.DataFrame(keys | columns, copy=False), notes, _by_item(levels)
 
 
@@ -150,7 +149,3 @@ def _by_item(results: list[Columns]) -> Columns:
     return {
         name: np.array([result[name] for result in results]).swapaxes(0, 1).ravel() for name in results[0]
     }
-
-
-def _column(values: Array) -> Array | ExtensionArray:
-    return pd.array(values, dtype="str") if values.dtype.kind in "OU" else values

@@ -1,5 +1,7 @@
 """Operations on symmetric positive definite matrices."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
@@ -27,10 +29,29 @@ def inverse(matrix: Array) -> Array:
     return lower.T
 
 
-def profile_out(information: Array, count: int) -> Array:
-    """The information left for the other parameters when the first `count` are estimated too."""
-    half = solve_triangular(
-        cholesky(information[:count, :count]), information[:count, count:], lower=True, check_finite=False
-    )
-    taken = half.T @ half
-    return np.subtract(information[count:, count:], taken, out=taken)
+def profile_out(information: Array, count: int) -> tuple[Array, Array]:
+    """Split off the first `count` parameters.
+
+    Returns their rows of the upper Cholesky factor, and the information left for the other parameters when
+    these are estimated too.
+    """
+    root = cholesky(information[:count, :count])
+    rows = solve_triangular(root, information[:count], lower=True, check_finite=False)
+    taken = rows[:, count:].T @ rows[:, count:]
+    return rows, np.subtract(information[count:, count:], taken, out=taken)
+
+
+def profile_in(rows: Array, left: Array) -> Array:
+    """The information that `profile_out` split."""
+    information = rows.T @ rows
+    information[len(rows) :, len(rows) :] += left
+    return information
+
+
+@lru_cache(maxsize=8)
+def triangle(size: int) -> tuple[tuple[Array, Array], Array]:
+    """The rows and columns of an upper triangle, and (size, size) where each entry stands in it."""
+    pairs = rows, columns = np.triu_indices(size)
+    places = np.empty((size, size), dtype=np.intp)
+    places[rows, columns] = places[columns, rows] = np.arange(len(rows))
+    return pairs, places

@@ -9,17 +9,21 @@ from difpipe.models.ascent import Preconditioner, ascend
 from difpipe.models.likelihood import FIXED, Likelihood
 from difpipe.models.parameters import SLOPE
 
+SPREAD_INFORMATION = 1.6  # A person's, on log σ: 2 × reliability², for a reliability of .9.
+
 
 @dataclass(frozen=True)
 class Maximum:
     """`values` and `gradient` are (parameters,), and `impact` is (comparisons,).
 
-    `gradient` is that of the saturated model, so it is not zero at the anchors.
+    `gradient` is that of the saturated model, so it is not zero at the anchors. It was taken at `values`,
+    and `final` is one more step from there.
     """
 
     values: Array
     impact: Array
     gradient: Array
+    final: Array
     converged: bool
 
 
@@ -55,7 +59,7 @@ class _Anchored:
         rescales = likelihood.precision[index.spread[0]] == FIXED
         prior = likelihood.precision[index.spread] * np.r_[not rescales, np.ones(len(impact))]
         mean_step = np.linalg.inv(moments + np.eye(len(moments)))
-        spread_step = np.linalg.inv(2 * moments + np.diag(prior + 1))
+        spread_step = np.linalg.inv(SPREAD_INFORMATION * moments + np.diag(prior + 1))
 
         def solve(gradient: Array) -> Array:
             step = solve_items(gradient)
@@ -112,8 +116,10 @@ def maximise(
     def regrid(at: Array) -> bool:
         return likelihood.adapt(problem.split(at)[0])
 
-    # About 1e-4 logits, and never more than 3% of an SE. A rough fit is within one SE, over all parameters.
-    tolerance = 1.0 if rough else float(np.clip(1e-9 * likelihood.mass.sum(), 1e-6, 1e-3))
+    # The final step leaves about a third of its length: 1e-4 logits, and never more than 3% of an SE.
+    # A rough fit is within one SE, over all parameters.
+    tolerance = 1.0 if rough else float(np.clip(1e-8 * likelihood.mass.sum(), 1e-5, 1e-2))
     with np.errstate(all="ignore"):  # A step too far overflows, and is halved.
-        point, converged = ascend(problem.evaluate, problem.precondition, regrid, point, tolerance)
-    return Maximum(*problem.split(point), problem.last_gradient, converged)
+        point, step = ascend(problem.evaluate, problem.precondition, regrid, point, tolerance)
+    final = problem.split(point if step is None else point + step)[0]
+    return Maximum(*problem.split(point), problem.last_gradient, final, step is not None)

@@ -16,8 +16,11 @@ Preconditioner = Callable[[Array], Array]
 GRID_CHECKS = (1000.0, 10.0)  # Squared distances from the maximum, in SEs.
 MOST_STEPS = 400
 MEMORY = 20
-MOST_HALVINGS = 25
-LONGEST_STEP = 1.5
+LONGEST_STEP, SHORTEST_STEP = 1.5, 1e-8
+SUFFICIENT = 1e-4  # A step must gain this share of what the gradient promises.
+# Within this share of itself the objective is noise, from rounding and from nodes that move. There the
+# gradients at a step's two ends judge its gain, as in Hager and Zhang's approximate Wolfe condition.
+NOISE = 1e-4
 # The curvature is taken again once the parameters have moved this far: in root mean square, or any one.
 STALE_RMS, STALE_MOST = 0.15, 0.8
 
@@ -28,35 +31,39 @@ def ascend(
     regrid: Callable[[Array], bool],
     point: Array,
     tolerance: float,
-) -> tuple[Array, bool]:
-    """The best point, and whether its squared distance from the maximum, in SEs, is below `tolerance`.
+) -> tuple[Array, Array | None]:
+    """The last point evaluated, and the step that is left, or None if the search failed.
 
-    `regrid` may refine the objective, and says whether it did.
+    That step's squared length, in SEs, is below `tolerance`. `regrid` may refine the objective, and says
+    whether it did.
     """
     value, gradient = objective(point)
     history: deque[tuple[Array, Array]] = deque(maxlen=MEMORY)
     solve, taken_at = precondition(point), point
-    checks = [*GRID_CHECKS]
+    checks, longest = [*GRID_CHECKS], LONGEST_STEP
     for _ in range(MOST_STEPS):
         direction = _direction(gradient, history, solve)
         gain = gradient @ direction
-        if gain < (checks[0] if checks else tolerance):
+        if gain < tolerance:
+            if not regrid(point):
+                return point, direction
+            value, gradient = objective(point)
+            continue
+        if checks and gain < checks[0]:
             checks = [check for check in checks if check <= gain]
-            if regrid(point):
-                value, gradient = objective(point)
-                continue
-            if gain < tolerance:
-                return point, True
-        length = min(1.0, LONGEST_STEP / np.abs(direction).max())
-        floor = value - 1e-13 * abs(value)  # Allow for rounding.
-        for _ in range(MOST_HALVINGS):
-            trial = point + length * direction
-            value, new_gradient = objective(trial)
-            if np.isfinite(new_gradient).all() and floor + 1e-4 * length * gain <= value < np.inf:
+            regrid(point)
+        length = min(1.0, longest / np.abs(direction).max())
+        trial = point + length * direction
+        new_value, new_gradient = objective(trial)
+        if not _is_better(value, new_value, length * gain, length * new_gradient @ direction):
+            longest = length * np.abs(direction).max() / 2
+            if not longest > SHORTEST_STEP:
                 break
-            length /= 2
-        else:
-            break
+            # The trial may have moved the nodes, or shown that they are too few.
+            regrid(point)
+            value, gradient = objective(point)
+            continue
+        value, longest = new_value, min(2 * longest, LONGEST_STEP)
         step, change = trial - point, gradient - new_gradient
         if step @ change > 0:
             history.append((step, change))
@@ -64,7 +71,19 @@ def ascend(
         moved = point - taken_at
         if moved @ moved > STALE_RMS**2 * len(moved) or np.abs(moved).max() > STALE_MOST:
             solve, taken_at = precondition(point), point
-    return point, False
+            history.clear()  # It is as stale as the curvature was.
+    return point, None
+
+
+def _is_better(value: float, new_value: float, promised: float, still_promised: float) -> bool:
+    """The last two are the step's gain by the gradient at its start, and by that at its end."""
+    if not np.isfinite(new_value + still_promised):
+        return False
+    if new_value >= value + SUFFICIENT * promised:
+        return True
+    return (
+        new_value >= value - NOISE * abs(value) and (promised + still_promised) / 2 >= SUFFICIENT * promised
+    )
 
 
 def _direction(gradient: Array, history: deque[tuple[Array, Array]], solve: Preconditioner) -> Array:

@@ -29,8 +29,9 @@ class Fit:
     """`status`, `n_reference`, `n_focal`, `df` and `design_effects` are (items, comparisons).
 
     A design effect is the design-based over the model-based variance, testing against all other items.
-    `item_covariance` is that of Parameters. Where the model could not be fitted, these two are empty,
-    `saturated` is None and `problem` says why.
+    `item_covariance` is that of Parameters, and `profiled` is what `saturated.information` lacks of the
+    whole. Where the model could not be fitted, these three are empty, `saturated` is None and `problem`
+    says why.
     """
 
     values: Array
@@ -41,6 +42,7 @@ class Fit:
     saturated: SaturatedFit | None = None
     design_effects: Array = field(default_factory=lambda: np.empty(0))
     item_covariance: Array = field(default_factory=lambda: np.empty(0))
+    profiled: Array = field(default_factory=lambda: np.empty(0))
     problem: str = ""
 
 
@@ -70,11 +72,11 @@ def fit_likelihood(likelihood: Likelihood) -> Fit:
         return failed(likelihood.start, Status.NOT_IDENTIFIED, problem)
     maximum = maximise_saturated(likelihood)
     if not maximum.converged:
-        return failed(maximum.values, Status.NOT_CONVERGED, "the fit did not converge")
+        return failed(maximum.final, Status.NOT_CONVERGED, "the fit did not converge")
     try:
-        return _summarise(likelihood, maximum.values, df)
+        return _summarise(likelihood, maximum.final, df)
     except np.linalg.LinAlgError:
-        return failed(maximum.values, Status.NOT_IDENTIFIED, "the data do not determine its parameters")
+        return failed(maximum.final, Status.NOT_IDENTIFIED, "the data do not determine its parameters")
 
 
 def standard_slopes(likelihood: Likelihood, values: Array) -> Array:
@@ -105,12 +107,13 @@ def _summarise(likelihood: Likelihood, values: Array, df: Array) -> Fit:
     design_effect = np.array(
         [e[ok].mean() if ok.any() else 1.0 for e, ok in zip(each.T, anchorable.T, strict=True)]
     )
-    fit = SaturatedFit(slope, shift, profile_out(full, index.slope[0]), estimable, anchorable, design_effect)
+    profiled, left = profile_out(full, index.slope[0])
+    fit = SaturatedFit(slope, shift, left, estimable, anchorable, design_effect)
     del full  # The largest array of a fit.
     _ = fit.covariance  # Raises unless the point is a true maximum.
     lost = (likelihood.status == Status.OK.value) & ~(estimable & anchorable.any(axis=0))
     status = np.where(lost, Status.NOT_IDENTIFIED.value, likelihood.status)
-    return Fit(values, status, census.n_reference, census.n_focal, df, fit, each, own)
+    return Fit(values, status, census.n_reference, census.n_focal, df, fit, each, own, profiled)
 
 
 def _design_effects(likelihood: Likelihood, values: Array, information: Array, anchorable: Array) -> Array:

@@ -14,10 +14,11 @@ from difpipe.models.rows import Rows
 # A set of answered items gets its own block when it has this many people, or saves this many cells.
 OWN_BLOCK_PEOPLE = 2000
 OWN_BLOCK_SAVING = 5000
-CHUNK_CELLS = 2**17  # Small enough to stay in the processor's cache.
-LEAST_CHUNK_WIDTH = 1024
-USUAL_NODES = 32
-FREE_PADDING = 256  # Padding this many rows costs less than another round of array calls.
+CHUNK_CELLS = 2**18  # Small enough to stay in the processor's cache.
+FEWEST_CHUNK_ROWS = 256
+USUAL_GRID_NODES, USUAL_OWN_NODES = 32, 6
+FEWEST_ROWS_ON_GRID = 12  # A pattern with fewer is quicker on each row's own nodes.
+FREE_PADDING = 400  # Padding this many rows costs less than another round of array calls.
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,24 @@ class Block:
 
 @dataclass(frozen=True)
 class Chunk:
-    """Part of a block. `rows` is (patterns, width), padded with -1; `scores` is (patterns, items, width)."""
+    """Part of a block. `rows` is (patterns, width), padded with -1; `scores` is (patterns, width, items).
+
+    `length` is the most items that a row of the block answered.
+    """
 
     patterns: Array
     rows: Array
     scores: Array
     answered: Array | None
+    length: int
+
+    @property
+    def on_grid(self) -> bool:
+        return _on_grid(self.answered, self.rows.shape[1])
+
+
+def _on_grid(answered: Array | None, width: int) -> bool:
+    return answered is None and width >= FEWEST_ROWS_ON_GRID
 
 
 def split_blocks(responses: Responses, rows: Rows, census: Census) -> Iterator[Block]:
@@ -100,7 +113,12 @@ def split_chunks(block: Block, pattern: Array) -> Iterator[Chunk]:
     """Stack patterns of like size, so that one batched product serves them all."""
     labels = pattern[block.rows]
     order, sizes = _order(labels), np.bincount(labels)
-    widest = max(CHUNK_CELLS // max(len(block.items), USUAL_NODES), LEAST_CHUNK_WIDTH)
+    length = len(block.items) if block.answered is None else int(block.answered.sum(axis=1).max())
+    grid_rows, own_rows = (
+        max(CHUNK_CELLS // cells, FEWEST_CHUNK_ROWS)
+        for cells in (max(length, USUAL_GRID_NODES), length * USUAL_OWN_NODES)
+    )
+    widest = grid_rows if block.answered is None else own_rows
     pieces = -(-sizes // widest)
     patterns = np.repeat(np.arange(len(sizes)), pieces)
     skipped = (np.arange(len(patterns)) - (np.cumsum(pieces) - pieces)[patterns]) * widest
@@ -109,8 +127,12 @@ def split_chunks(block: Block, pattern: Array) -> Iterator[Chunk]:
     left = np.argsort(-lengths, kind="stable")
     while len(left):
         width = lengths[left[0]]
-        most = max(widest // max(width, USUAL_NODES), 1)
-        real = np.cumsum(lengths[left[:most]])
+        most = (
+            grid_rows // max(width, USUAL_GRID_NODES)
+            if _on_grid(block.answered, width)
+            else own_rows // width
+        )
+        real = np.cumsum(lengths[left[: max(most, 1)]])
         padding = width * np.arange(1, len(real) + 1) - real
         taken, left = np.split(left, [np.flatnonzero(padding <= FREE_PADDING + real // 8)[-1] + 1])
         inside = np.arange(width) < lengths[taken, None]
@@ -118,8 +140,7 @@ def split_chunks(block: Block, pattern: Array) -> Iterator[Chunk]:
         yield Chunk(
             patterns[taken],
             np.where(inside, block.rows[local], -1),
-            np.ascontiguousarray(block.scores.take(local, axis=0).transpose(0, 2, 1)),
-            None
-            if block.answered is None
-            else np.ascontiguousarray(block.answered[local].transpose(0, 2, 1)),
+            block.scores.take(local, axis=0),
+            None if block.answered is None else block.answered.take(local, axis=0),
+            length,
         )

@@ -6,6 +6,7 @@ import numpy as np
 
 from difpipe.core.arrays import Array
 from difpipe.core.degrees import degrees_of_freedom
+from difpipe.core.memory import keep_freed_memory
 from difpipe.core.sample import Sample
 from difpipe.core.tables import Status
 from difpipe.models.categorical import Categorical
@@ -28,6 +29,7 @@ SCORE_CELLS_AT_ONCE, FEWEST_ROWS_AT_ONCE = 2**22, 2048
 
 class Likelihood:
     def __init__(self, sample: Sample, settings: FitSettings) -> None:
+        keep_freed_memory()
         self.sample, self.settings = sample, settings
         self.covariates = covariates_of(sample.groups, settings.interactions)
         weights = usable(sample.groups, settings.unknown == "keep") * 1.0

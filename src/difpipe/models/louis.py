@@ -4,16 +4,17 @@ Within a covariate pattern every score is one of a few features, or a feature ti
 in order: each item's slope, the live steps, each item's intercept, and log σ.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
-from scipy.linalg.blas import dgemm
 
 from difpipe.core.arrays import Array
+from difpipe.models.grid import GridPosterior
 from difpipe.models.parameters import Parameters
 from difpipe.models.posterior import Posterior
 
-POLYNOMIAL_DEGREE = 3
-LEAST_WIDTH_FOR_NODE_PRODUCTS = 8
-BUFFERED_CELLS, FEWEST_BUFFERED = 2**21, 8
+HIGHEST_DEGREE = 10
+BLOCK_CELLS = 2**18
 
 
 class Features:
@@ -29,159 +30,110 @@ class Features:
         self.owner = np.concatenate([each, self.step_item, each])
         self.basis = np.concatenate([np.zeros_like(each), self.step + 2, np.ones_like(each)])
         self.pairs = np.nonzero(self.owner[:, None] == self.owner)
+        self._items_with_step = [
+            (k, self.step_item[self.step == k]) for k in dict.fromkeys(self.step.tolist())
+        ]
 
-    def _tables(self, posterior: Posterior) -> Array:
-        """(p, features, q) what each feature's score subtracts from its observed part."""
-        steps = [posterior.probabilities[k][:, self.step_item[self.step == k]] for k in np.unique(self.step)]
-        spread = (posterior.prior_squares - posterior.squares)[:, None, :]
-        return np.concatenate([posterior.expected * posterior.nodes, *steps, posterior.expected, spread], 1)
+    def _project(self, posterior: Posterior, weights: Array, observed: bool = False) -> Array:
+        """(features, p × n) the scores, summed over the nodes with `weights` (q, p, n).
 
-    def _project(
-        self, posterior: Posterior, tables: Array, weights: Array, mean_theta: Array | None
-    ) -> Array:
-        """(p, features, n) the part of the scores that varies with θ, summed with `weights` (p, q, n)."""
-        sums = tables @ -weights
-        if posterior.chunk.answered is not None:
-            sums[:, :-1] *= posterior.chunk.answered[:, self.owner]
-        if mean_theta is not None:
-            sums[:, : self.n_items] += posterior.chunk.scores * mean_theta[:, None, :]
-        return sums
+        The part that does not vary with θ is left out unless `observed`.
+        """
+        chances, scores, with_theta = posterior.chances, posterior.scores, weights * posterior.nodes
+
+        def less_expected(seen: Array | None, table: Array, weights: Array) -> Array:
+            sums = posterior.average(table, -weights)
+            if seen is not None:
+                sums += seen[: len(sums)]
+            return posterior.by_item(sums.reshape(len(sums), -1))
+
+        steps = [
+            less_expected(scores == k + 1 if observed else None, chances.of_score[k], weights)[items]
+            for k, items in self._items_with_step
+        ]
+        return np.concatenate(
+            [
+                less_expected(scores * with_theta.sum(axis=0), chances.expected, with_theta),
+                *steps,
+                less_expected(scores if observed else None, chances.expected, weights),
+                (posterior.spread_score * weights).sum(axis=0).reshape(1, -1),
+            ]
+        )
 
     def scores(self, posterior: Posterior) -> Array:
-        """(p, features, n) each row's scores."""
-        sums = self._project(posterior, self._tables(posterior), posterior.density, posterior.theta)
-        sums[:, self.n_items : len(self.plain)] += (
-            posterior.scores[:, self.step_item] == self.step[:, None] + 1
-        )
-        sums[:, len(self.plain) : -1] += posterior.scores
-        return sums
+        """(p, n, features) each row's scores."""
+        return self._project(posterior, posterior.density, True).T.reshape(*posterior.weight.shape, -1)
 
-    def information(self, posterior: Posterior) -> Array:
-        """(p, features, features) the observed information of each pattern."""
-        shared = posterior.answered is None and posterior.weight.shape[1] >= LEAST_WIDTH_FOR_NODE_PRODUCTS
-        blocks = (self._by_nodes if shared else self._by_polynomials)(posterior, self._tables(posterior))
+    def information(self, posterior: Posterior) -> Iterator[tuple[slice, Array]]:
+        """Some patterns at a time, with the observed information (patterns, features, features) of each."""
+        count = len(posterior.weight)
         first, second = self.pairs
-        complete = posterior.complete_information()
-        blocks[:, first, second] += complete[:, self.owner[first], self.basis[first], self.basis[second]]
-        blocks[:, -1, -1] += 2 * np.vecdot(posterior.node_counts, posterior.squares)
-        return blocks
+        complete = posterior.complete_information()[self.basis[first], self.basis[second], self.owner[first]]
+        spread = 2 * (posterior.counts * posterior.squares).sum(axis=0).reshape(1, -1)
+        own = np.concatenate([complete, spread]).reshape(len(first) + 1, count, -1)
+        own = np.ascontiguousarray((own[:, :, 0] if own.shape[2] == 1 else own.sum(axis=2)).T)
+        places = np.append(first * self.size + second, self.size**2 - 1)
+        step = max(BLOCK_CELLS // self.size**2, 1)
+        parts = [slice(start, start + step) for start in range(0, count, step)]
+        lost = self._by_nodes if isinstance(posterior, GridPosterior) else self._by_polynomials
+        for part, blocks in zip(parts, lost(posterior, parts), strict=True):
+            blocks.reshape(len(blocks), -1)[:, places] += own[part]
+            yield part, blocks
 
-    def _by_nodes(self, posterior: Posterior, tables: Array) -> Array:
-        """Minus the posterior covariance, where all rows share their tables: sum over rows first."""
-        nodes, count = posterior.nodes, self.n_items
-        root = np.sqrt(posterior.weight)[:, None, :]
-        density = posterior.density * root
-        between = density @ density.mT
-        between[:, np.arange(len(nodes)), np.arange(len(nodes))] -= posterior.node_counts
-        blocks = tables @ between @ tables.mT
-        scores = posterior.scores * root
-        density *= nodes[:, None] - posterior.theta[:, None, :]
-        mixed = scores @ density.mT @ tables.mT
-        blocks[:, :count] += mixed
-        blocks[:, :, :count] += mixed.mT
-        scores *= np.sqrt(np.maximum(nodes**2 @ posterior.density - posterior.theta**2, 0))[:, None, :]
-        blocks[:, :count, :count] -= scores @ scores.mT
-        return blocks
+    def _by_nodes(self, posterior: Posterior, parts: list[slice]) -> Iterator[Array]:
+        """Minus the posterior covariance, where a pattern's rows share their nodes: sum over rows first."""
+        chances, nodes, count = posterior.chances, posterior.nodes[:, 0], self.n_items
+        steps = [chances.of_score[k][items] for k, items in self._items_with_step]
+        subtracted = [
+            chances.expected * posterior.nodes,
+            *steps,
+            chances.expected,
+            -posterior.spread_score[None],
+        ]
+        tables = np.concatenate([table[..., 0].transpose(2, 0, 1) for table in subtracted], axis=1)
 
-    def _by_polynomials(self, posterior: Posterior, tables: Array) -> Array:
+        root, theta = np.sqrt(posterior.weight)[:, None, :], posterior.theta[:, None, :]
+        density, scores = posterior.density.transpose(1, 0, 2), posterior.scores.transpose(1, 2, 0)
+        sd = np.sqrt(np.maximum(nodes.T**2 @ density - theta**2, 0))
+        rooted = density * root
+        between = rooted @ rooted.mT
+        between[:, np.arange(len(nodes)), np.arange(len(nodes))] -= posterior.counts[..., 0].T
+        rooted *= (nodes - theta) * root
+        with_scores = rooted @ scores
+        scaled = scores * (sd * root).mT
+        for part in parts:
+            blocks = tables[part] @ between[part] @ tables[part].mT
+            mixed = tables[part] @ with_scores[part]
+            blocks[:, :, :count] += mixed
+            blocks[:, :count] += mixed.mT
+            blocks[:, :count, :count] -= scaled[part].mT @ scaled[part]
+            yield blocks
+
+    def _by_polynomials(self, posterior: Posterior, parts: list[slice]) -> Iterator[Array]:
         """The same, row by row. Scores are smooth in θ, so a few orthogonal polynomials span them.
 
-        They give SEs to a few parts in a thousand, so single precision loses nothing more.
+        Half as many as there are nodes give SEs to a few parts in a thousand.
         """
-        density, root, tables, nodes, theta = (
-            each.astype(np.float32)
-            for each in (
-                posterior.density,
-                np.sqrt(posterior.weight),
-                tables,
-                posterior.nodes,
-                posterior.theta,
-            )
+        density, centred = posterior.density, posterior.nodes - posterior.theta
+        root, degrees = (
+            np.sqrt(posterior.weight).astype(density.dtype),
+            min(len(density) // 2, HIGHEST_DEGREE),
         )
-        centred = nodes[:, None] - theta[:, None, :]
-        previous, raw, factors = np.ones_like(centred), centred, []
-        for degree in range(POLYNOMIAL_DEGREE):
-            norm = np.sqrt((density * raw**2).sum(axis=1, keepdims=True) + 1e-12)
+        factors = np.empty((len(root), degrees, root.shape[1], self.size), density.dtype)
+        # Lanczos's recurrence, on the polynomials × √density, which stay below 1.
+        previous = np.sqrt(density)
+        raw, scale = centred * previous, previous * root
+        for degree in range(degrees):
+            norm = np.sqrt((raw**2).sum(axis=0) + 1e-12)
             current = raw / norm
-            weighted = density * current
-            with_theta = norm[:, 0] * root if degree == 0 else None
-            factors.append(self._project(posterior, tables, weighted * root[:, None, :], with_theta))
-            if degree + 1 < POLYNOMIAL_DEGREE:
-                raw = centred * current
-                raw -= (weighted * raw).sum(axis=1, keepdims=True) * current + norm * previous
-                previous = current
-        stacked = np.concatenate(factors, axis=2)
-        if stacked.shape[2] < stacked.shape[1]:
-            return -stacked @ np.ascontiguousarray(stacked.mT)
-        blocks = stacked @ stacked.mT  # NumPy sees the symmetry, which pays only for many rows.
-        return np.negative(blocks, out=blocks)
-
-
-class Crossing:
-    """Sums patterns' information times x into that of the parameters.
-
-    The products are fast only for several patterns at once, so patterns wait in a buffer. It holds the
-    plain by crossed entries, and one triangle of the crossed by crossed ones.
-    """
-
-    def __init__(self, features: Features, n_patterns: int) -> None:
-        self.features, self.filled = features, 0
-        n_plain, (n_crossed, n_x) = len(features.plain), features.crossed.shape
-        first, second = np.triu_indices(n_crossed)
-        self.triangle = (first + n_plain) * features.size + second + n_plain
-        room = min(n_patterns, max(BUFFERED_CELLS // features.size**2, FEWEST_BUFFERED))
-        self.x = np.empty((room, n_x))
-        self.waiting = np.empty((room, n_plain, n_crossed)), np.empty((room, len(first)))
-        self.x_pairs = np.triu_indices(n_x)
-        self.plain = np.zeros((n_plain, n_plain))
-        self.mixed = np.zeros((n_x, n_plain * n_crossed))
-        self.crossed = np.zeros((len(self.x_pairs[0]), len(first)))
-
-    def take(self, blocks: Array, x: Array) -> None:
-        split = len(self.plain)
-        self.plain += blocks[:, :split, :split].sum(axis=0)
-        while len(x):
-            count = min(len(x), len(self.x) - self.filled)
-            room = slice(self.filled, self.filled + count)
-            self.x[room], self.waiting[0][room] = x[:count], blocks[:count, :split, split:]
-            self.waiting[1][room] = blocks[:count].reshape(count, -1).take(self.triangle, axis=1)
-            self.filled, blocks, x = self.filled + count, blocks[count:], x[count:]
-            if self.filled == len(self.x):
-                self._flush()
-
-    def _flush(self) -> None:
-        x, (first, second) = self.x[: self.filled], self.x_pairs
-        for total, left, waiting in zip(
-            (self.mixed, self.crossed), (x, x[:, first] * x[:, second]), self.waiting, strict=True
-        ):
-            # dgemm adds in place, which spares an array as large as the total.
-            dgemm(
-                1.0,
-                waiting[: len(x)].reshape(len(x), -1).T,
-                left.T,
-                1.0,
-                total.T,
-                trans_b=True,
-                overwrite_c=True,
-            )
-        self.filled = 0
-
-    def add_to(self, information: Array) -> None:
-        if self.filled:
-            self._flush()
-        plain, crossed = self.features.plain, self.features.crossed
-        mixed = self.mixed.T.reshape(len(plain), -1)
-        information[np.ix_(plain, plain)] += self.plain
-        information[np.ix_(plain, crossed.ravel())] += mixed
-        information[np.ix_(crossed.ravel(), plain)] += mixed.T
-        feature_pairs = _triangle_places(len(crossed))
-        for column, x_pairs in zip(crossed.T, _triangle_places(crossed.shape[1]), strict=True):
-            rows = self.crossed[x_pairs].T[feature_pairs].reshape(len(crossed), -1)
-            information[np.ix_(column, crossed.ravel())] += rows
-
-
-def _triangle_places(size: int) -> Array:
-    """(size, size) where each entry of a symmetric matrix stands in its upper triangle."""
-    places = np.zeros((size, size), dtype=np.intp)
-    places[np.triu_indices(size)] = np.arange(size * (size + 1) // 2)
-    return np.maximum(places, places.T)
+            factors[:, degree] = self._project(posterior, current * scale).T.reshape(*root.shape, -1)
+            raw = centred * current
+            raw -= (current * raw).sum(axis=0) * current + norm * previous
+            previous = current
+        for part in parts:
+            stacked = factors.reshape(len(root), -1, self.size)[part]
+            if stacked.shape[1] < self.size:
+                yield (-stacked).mT @ stacked
+            else:
+                blocks = stacked.mT @ stacked  # NumPy sees the symmetry, which pays only for many rows.
+                yield np.negative(blocks, out=blocks)
