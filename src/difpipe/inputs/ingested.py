@@ -5,7 +5,6 @@ and a change of key or missing codes reads no file again.
 """
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +13,7 @@ from difpipe.core.arrays import Array
 from difpipe.inputs.formats.table import Codebook
 
 EMPTY = 0
-SPARSE_BELOW = 0.25
+SPARSE_BELOW = 0.2
 
 
 @dataclass(frozen=True)
@@ -22,14 +21,16 @@ class Block:
     """The responses of some of the people in one booklet, to the items that any of them has.
 
     `people` and `items` are rising positions in the file's. `stored` is the (items, people) tokens, or,
-    where most are EMPTY as in an adaptive test, the others alone, with `filled` their packed mask.
+    where most are EMPTY as in an adaptive test, the others alone, item after item. Then `places` has the
+    person of each, as a position in `people`, and `bounds` (items + 1,) where each item's start.
     """
 
     booklet: str
     people: Array
     items: Array
     stored: Array
-    filled: Array | None = None
+    places: Array | None = None
+    bounds: Array | None = None
 
     @classmethod
     def of(cls, booklet: str, people: Array, tokens: Array) -> "Block":
@@ -38,23 +39,20 @@ class Block:
             tokens = tokens[items]
         if np.count_nonzero(tokens) >= SPARSE_BELOW * tokens.size:
             return cls(booklet, people, items, tokens)
-        stored = np.concatenate([row.take(np.flatnonzero(row != EMPTY)) for row in tokens])
-        return cls(booklet, people, items, stored, np.packbits(tokens, axis=1))
+        places = [np.flatnonzero(row != EMPTY).astype(np.min_scalar_type(len(people))) for row in tokens]
+        stored = np.concatenate([row.take(own) for row, own in zip(tokens, places, strict=True)])
+        return cls(booklet, people, items, stored, np.concatenate(places), np.cumsum([0, *map(len, places)]))
 
     def tokens(self, row: int) -> Array:
         """An item's tokens, for the people of `holders`. Everyone else's is EMPTY."""
-        return self.stored[row if self.filled is None else slice(*self._bounds[row : row + 2])]
+        return self.stored[self._span(row)]
 
     def holders(self, row: int) -> Array | slice:
         """The block's people whose token for an item is stored."""
-        if self.filled is None:
-            return slice(None)
-        return np.flatnonzero(np.unpackbits(self.filled[row]).view(bool))
+        return slice(None) if self.places is None else self.places[self._span(row)].astype(np.intp)
 
-    @cached_property
-    def _bounds(self) -> Array:
-        assert self.filled is not None
-        return np.append(0, np.bitwise_count(self.filled).sum(axis=1, dtype=np.intp).cumsum())
+    def _span(self, row: int) -> int | slice:
+        return row if self.bounds is None else slice(*self.bounds[row : row + 2])
 
 
 @dataclass(frozen=True)
