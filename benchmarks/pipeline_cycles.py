@@ -30,6 +30,11 @@ class Usage:
         """No more than this is ever held by that many jobs together."""
         return self.jobs["peak_bytes"].nlargest(at_once).sum() / MIB
 
+    def span(self, stages: list[str]) -> float:
+        """The wall time from the start of these stages' first job to the end of their last."""
+        jobs = self.jobs[self.jobs["stage"].isin(stages)]
+        return jobs["ended"].max() - (jobs["ended"] - jobs["seconds"]).min()
+
     @property
     def note(self) -> str:
         slowest = self.jobs.groupby("stage")["seconds"].sum().nlargest(3)
@@ -75,7 +80,8 @@ def run_cycle(folder: Path, interface: str = "CLI", clean: bool = True) -> Usage
     launcher = ["difpipe", "run"] if interface == "CLI" else ["snakemake", "-s", snakefile(), "--configfile"]
     timing = time_command([sys.executable, "-m", *launcher, "config.yaml", "--cores", str(threads())], folder)
     jobs = [
-        {"stage": path.parent.name.partition("-")[0], **json.loads(path.read_text())}
+        {"stage": path.parent.name.partition("-")[0], "ended": path.stat().st_mtime}
+        | json.loads(path.read_text())
         for path in folder.glob(f"work/*/*/{USAGE}")
     ]
     return Usage(timing.seconds, pd.DataFrame(jobs))

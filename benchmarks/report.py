@@ -42,7 +42,7 @@ def run(quick: bool) -> list[Result]:
         folder = Path(name)
         case = _write_timss(folder)
         usage = run_cycle(folder)
-        seconds = usage.jobs.loc[usage.jobs["stage"].isin(STAGES), "seconds"].sum()
+        seconds = usage.span(STAGES)
         size = _megabytes(folder / "results")
         if size >= LARGEST_MB:
             raise RuntimeError(f"report.html has {size:.1f} MB, and the limit is {LARGEST_MB}.")
