@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from difpipe.models import categorical, grid, layout, likelihood, own_nodes
+from difpipe.models import categorical, layout, likelihood
 from difpipe.models.calibration import calibrate
 from difpipe.models.fitting import fit_likelihood, fit_model
 from difpipe.models.likelihood import Likelihood
@@ -28,7 +28,7 @@ def fitted(model, shape):
 @pytest.fixture
 def smooth(monkeypatch):
     """Differences of 1e-5 need double precision."""
-    monkeypatch.setattr(own_nodes, "SMALL_CHUNK_CELLS", np.inf)
+    monkeypatch.setattr(layout, "SMALL_CHUNK_CELLS", np.inf)
 
 
 def central(function, values, free):
@@ -95,7 +95,7 @@ def test_a_finer_and_wider_grid_changes_nothing(shape, monkeypatch):
 def test_each_rows_own_nodes_give_the_fit_of_a_fine_grid(model, shape, monkeypatch):
     sample = generate(Scenario(people=1500, variables=2, impact=-1.0, spread_ratio=1.3, **shape), 2)
     monkeypatch.setattr(layout, "FEWEST_ROWS_ON_GRID", 10**9)
-    monkeypatch.setattr(own_nodes, "SMALL_CHUNK_CELLS", 0)
+    monkeypatch.setattr(layout, "SMALL_CHUNK_CELLS", 0)
     own = fit_model(sample, FitSettings(model)).saturated
     monkeypatch.setattr(layout, "FEWEST_ROWS_ON_GRID", 1)
     for name, value in {"SPACING_IN_POSTERIOR_SDS": 0.5, "RANGE_IN_SDS": 7, "MOST_NODES": 801}.items():
@@ -110,18 +110,18 @@ def test_many_score_categories_do_not_overflow_single_precision(monkeypatch):
     sample = generate(Scenario(people=1500, items=6, polytomous=1, max_score=15, slope=1.5, gaps=0.1), 2)
     shifts = []
     for cells in (0, np.inf):
-        monkeypatch.setattr(own_nodes, "SMALL_CHUNK_CELLS", cells)
+        monkeypatch.setattr(layout, "SMALL_CHUNK_CELLS", cells)
         shifts.append(fit_model(sample, FitSettings()).saturated.shift)
     np.testing.assert_allclose(*shifts, atol=1e-3)
 
 
-def test_both_ways_of_forming_posteriors_agree(monkeypatch):
-    problem, values, _ = fitted("2pl", "complete")
-    by_products = problem.evaluate(values)
-    monkeypatch.setattr(grid, "LARGEST_EXPONENT", 0)
-    by_exponentials = problem.evaluate(values)
-    assert by_products[0] == pytest.approx(by_exponentials[0], abs=1e-7)
-    np.testing.assert_allclose(by_products[1], by_exponentials[1], atol=1e-7)
+def test_single_precision_gives_the_fit_of_double_precision(monkeypatch):
+    sample = generate(Scenario(people=100_000, items=30, variables=3, polytomous=0.2, impact=-0.8), 2)
+    single = fit_model(sample, FitSettings()).saturated
+    monkeypatch.setattr(layout, "SMALL_CHUNK_CELLS", np.inf)
+    double = fit_model(sample, FitSettings()).saturated
+    np.testing.assert_allclose(single.shift, double.shift, atol=1e-5)
+    np.testing.assert_allclose(single.covariance.diagonal(), double.covariance.diagonal(), rtol=1e-3)
 
 
 def test_calibration_recovers_the_slopes():

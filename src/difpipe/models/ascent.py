@@ -55,7 +55,7 @@ def ascend(
         length = min(1.0, longest / np.abs(direction).max())
         trial = point + length * direction
         new_value, new_gradient = objective(trial)
-        if not _is_better(value, new_value, length * gain, length * new_gradient @ direction):
+        if not _is_better(value, new_value, length * gain, length * float(new_gradient @ direction)):
             longest = length * np.abs(direction).max() / 2
             if not longest > SHORTEST_STEP:
                 break

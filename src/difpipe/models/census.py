@@ -79,12 +79,13 @@ def take_census(responses: Responses, codes: Array, covariates: Covariates, weig
         for first in range(0, len(booklet.people), step):
             who, scores = booklet.people[first : first + step], all_scores[first : first + step]
             weight, groups = weights[who], codes[who]
-            member = np.hstack(covariates.compared(groups))
-            member = (member & (weight > 0)[:, None]).astype(np.float32)
-            people[booklet.items] += (scores >= 0).astype(np.float32).T @ member
-            sums[booklet.items] += np.maximum(scores, 0).astype(np.float32).T @ member
+            member = np.hstack(covariates.compared(groups)) & (weight > 0)[:, None]
+            columns = np.vstack([weight, member.T], dtype=np.float32)
             for score in range(scores.max() + 1):
-                frequency[booklet.items, score] += weight @ (scores == score)
+                totals = (columns @ (scores == score).astype(np.float32)).T
+                frequency[booklet.items, score] += totals[:, 0]
+                people[booklet.items] += totals[:, 1:]
+                sums[booklet.items] += score * totals[:, 1:].astype(np.float64)
     n_reference, n_focal = np.hsplit(people.astype(np.int64), 2)
     reference_sum, focal_sum = np.hsplit(sums, 2)
     return Census(frequency, n_reference, n_focal, reference_sum, focal_sum)

@@ -19,6 +19,7 @@ from difpipe.models.saturated import SaturatedFit, rough_impact
 from difpipe.models.settings import FitSettings
 
 FEWEST_ITEMS = 3
+THINNED_SHARE = 1 / 20
 MOST_PARAMETERS = 15_000  # Their information takes 1.8 GB.
 FLATTEST_SLOPE = 0.15  # In logits per SD of ability, over the item's whole range.
 WIDEST_SE = 5.0  # In logits. Beyond it the prior, not the data, gives the shift.
@@ -52,7 +53,11 @@ def fit_model(sample: Sample, settings: FitSettings) -> Fit:
 
 def maximise_saturated(likelihood: Likelihood, rough: bool = False) -> Maximum:
     anchors = np.zeros(likelihood.index.shift.shape, dtype=bool)
-    return maximise(likelihood, likelihood.start, anchors, np.zeros(anchors.shape[1]), rough)
+    start, impact = likelihood.start, np.zeros(anchors.shape[1])
+    if thinned := likelihood.thinned(THINNED_SHARE):
+        first = maximise(thinned, start, anchors, impact, rough=True)
+        start = first.final if first.converged else start
+    return maximise(likelihood, start, anchors, impact, rough)
 
 
 def fit_likelihood(likelihood: Likelihood) -> Fit:

@@ -9,17 +9,18 @@ from difpipe.models.chances import Chances
 from difpipe.models.layout import Chunk
 from difpipe.models.posterior import ItemTerms, Posterior
 
-LARGEST_EXPONENT = 300.0
+COARSE_STRIDE = 3  # The highest of these nodes is near enough to the highest of all to prevent overflow.
+LOGIT_RANGE = -40.0, 80.0  # The floor keeps subnormal numbers, which are slow, out of the products.
 
 
 class GridPosterior(Posterior):
     """In memory the patterns come first, so that one batched product serves them all."""
 
     def __init__(self, terms: ItemTerms, chunk: Chunk, x: Array, weight: Array, nodes: Array) -> None:
-        self.chunk, self.x, self.weight, self.nodes = chunk, x, weight, nodes[:, None, None]
+        self.chunk, self.x, self.weight = chunk, x, weight.astype(chunk.real)
         self._powers = nodes ** np.arange(3)[:, None]
-        self._scores = chunk.scores.astype(np.float64)
-        self.scores = self._scores.transpose(2, 0, 1)
+        self._scores = chunk.scores.astype(chunk.real)
+        self.nodes, self.scores = nodes[:, None, None], self._scores.transpose(2, 0, 1)
         offset = x @ terms.location.T
         self.offset = offset.T[:, :, None]
         predictor = offset[:, :, None] + terms.slope[:, None] * nodes
@@ -33,31 +34,24 @@ class GridPosterior(Posterior):
         self._integrate(terms, nodes, -0.5 * squares - np.log(mass) - self.chances.log_normaliser()[..., 0].T)
 
     def _integrate(self, terms: ItemTerms, nodes: Array, shared: Array) -> None:
-        """Find each row's joint density at the nodes, as `factor` (p, q) times `kernel` (p, q, n)."""
-        t = self._scores @ terms.slope
-        if np.abs(terms.slope) @ terms.span / 2 * nodes[-1] < LARGEST_EXPONENT:
-            middle = terms.slope @ terms.span / 2
-            shared += middle * nodes
-            level = shared.max(axis=1, keepdims=True)
-            self._factor, self._kernel = np.exp(shared - level), _exponentials(t - middle, nodes)
-        else:
-            logits = shared[:, :, None] + nodes[:, None] * t[:, None, :]
-            level = logits.max(axis=1)
-            logits -= level[:, None, :]
-            # The floor keeps subnormal numbers, which are slow, out of the products.
-            np.maximum(logits, -100.0, out=logits)
-            self._factor, self._kernel = np.ones_like(shared), np.exp(logits, out=logits)
-        sums = (self._factor[:, None, :] * self._powers[:2]) @ self._kernel
+        """A row's log joint density at the nodes is `shared` (p, q) + t θ. `kernel` is (p, q, n)."""
+        real, (count, width) = self.chunk.real, self.weight.shape
+        middle = terms.slope @ terms.span / 2  # Centring t keeps the logits small.
+        by_node, by_row = np.empty((count, len(nodes), 3), real), np.ones((count, 3, width), real)
+        by_node[:, :, 0], by_node[:, :, 1], by_node[:, :, 2] = shared + middle * nodes, nodes, -1
+        by_row[:, 1] = self._scores @ terms.slope.astype(real) - real(middle)
+        by_row[:, 2] = level = (by_node[:, ::COARSE_STRIDE, :2] @ by_row[:, :2]).max(axis=1)
+        logits = by_node @ by_row
+        self._kernel = np.exp(logits.clip(*LOGIT_RANGE, out=logits), out=logits)
+        sums = self._powers[:2].astype(real) @ self._kernel
         self._total, self.theta = sums[:, 0], sums[:, 1] / sums[:, 0]
         self.log_integral = np.log(self._total) + level
-        self._counts = self._factor * (self._kernel @ (self.weight / self._total)[:, :, None])[:, :, 0]
+        self._counts = (self._kernel @ (self.weight / self._total)[:, :, None])[:, :, 0]
         self.counts = self._counts.T[:, :, None]
 
     @cached_property
     def density(self) -> Array:
-        density = self._kernel * self._factor[:, :, None]
-        density *= 1 / self._total[:, None, :]
-        return density.transpose(1, 0, 2)
+        return (self._kernel / self._total[:, None, :]).transpose(1, 0, 2)
 
     def weigh(self, table: Array, powers: int) -> Array:
         return (table[..., 0].transpose(2, 0, 1) @ (self._counts[:, None] * self._powers[:powers]).mT).T
@@ -66,20 +60,6 @@ class GridPosterior(Posterior):
         return (table[..., 0].transpose(2, 0, 1) @ weights.transpose(1, 0, 2)).transpose(1, 0, 2)
 
     def seen(self) -> Array:
-        weights = np.empty((len(self.weight), 2, self.weight.shape[1]))
+        weights = np.empty((len(self.weight), 2, self.weight.shape[1]), self.weight.dtype)
         weights[:, 0], weights[:, 1] = self.weight, self.weight * self.theta
-        return (weights @ self._scores).transpose(1, 2, 0)
-
-
-def _exponentials(t: Array, nodes: Array) -> Array:
-    """exp(t θ) as (p, q, n). Nodes are evenly spaced, so products can stand in for nearly every exp."""
-    table = np.empty((len(nodes), t.size))
-    np.exp(t.ravel() * nodes[0], out=table[0])
-    ratio, done = np.exp(t.ravel() * (nodes[1] - nodes[0])), 1
-    while done < len(nodes):
-        if done > 1:
-            ratio *= ratio
-        count = min(done, len(nodes) - done)
-        np.multiply(table[:count], ratio, out=table[done : done + count])
-        done += count
-    return table.reshape(-1, *t.shape).transpose(1, 0, 2)
+        return (weights @ self._scores).astype(np.float64).transpose(1, 2, 0)

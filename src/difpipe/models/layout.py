@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from difpipe.models.rows import Rows
 OWN_BLOCK_PEOPLE = 2000
 OWN_BLOCK_SAVING = 5000
 CHUNK_CELLS = 2**18  # Small enough to stay in the processor's cache.
+SMALL_CHUNK_CELLS = 2**13  # In a smaller chunk, double precision and more nodes cost next to nothing.
 FEWEST_CHUNK_ROWS = 256
 USUAL_GRID_NODES, USUAL_OWN_NODES = 32, 6
 FEWEST_ROWS_ON_GRID = 12  # A pattern with fewer is quicker on each row's own nodes.
@@ -49,6 +51,15 @@ class Chunk:
     length: int
 
     @property
+    def is_small(self) -> bool:
+        return self.rows.size * self.length < SMALL_CHUNK_CELLS
+
+    @property
+    def real(self) -> Any:
+        """The type of its arithmetic. Single precision rounds by a hundredth of what the integrals err by."""
+        return np.float64 if self.is_small else np.float32
+
+    @property
     def on_grid(self) -> bool:
         return _on_grid(self.answered, self.rows.shape[1])
 
@@ -73,10 +84,10 @@ def split_blocks(responses: Responses, rows: Rows, census: Census) -> Iterator[B
         if not np.array_equal(items, booklet.items):
             codes = codes.take(columns, axis=1)
         scores = Booklet(booklet.name, members, items, codes).scores()
-        answered = scores >= 0
+        answered = scores >= 0 if scores.min() < 0 else None
         if census.lowest.any():
             scores -= census.lowest[items].astype(np.int8)
-        if answered.all():
+        if answered is None:
             yield Block(items, members, scores, None)
             continue
         scores *= answered
@@ -114,10 +125,8 @@ def split_chunks(block: Block, pattern: Array) -> Iterator[Chunk]:
     labels = pattern[block.rows]
     order, sizes = _order(labels), np.bincount(labels)
     length = len(block.items) if block.answered is None else int(block.answered.sum(axis=1).max())
-    grid_rows, own_rows = (
-        max(CHUNK_CELLS // cells, FEWEST_CHUNK_ROWS)
-        for cells in (max(length, USUAL_GRID_NODES), length * USUAL_OWN_NODES)
-    )
+    grid_rows = max(2 * CHUNK_CELLS // max(length, USUAL_GRID_NODES), FEWEST_CHUNK_ROWS)
+    own_rows = max(CHUNK_CELLS // (length * USUAL_OWN_NODES), FEWEST_CHUNK_ROWS)
     widest = grid_rows if block.answered is None else own_rows
     pieces = -(-sizes // widest)
     patterns = np.repeat(np.arange(len(sizes)), pieces)
@@ -128,7 +137,7 @@ def split_chunks(block: Block, pattern: Array) -> Iterator[Chunk]:
     while len(left):
         width = lengths[left[0]]
         most = (
-            grid_rows // max(width, USUAL_GRID_NODES)
+            grid_rows // max(width, 4 * USUAL_GRID_NODES)
             if _on_grid(block.answered, width)
             else own_rows // width
         )

@@ -1,6 +1,7 @@
 """A sample's penalised log-likelihood under one model, with unknown groups summed out."""
 
 from collections.abc import Iterator
+from copy import copy
 
 import numpy as np
 
@@ -24,6 +25,7 @@ MODELS: dict[str, type[Model]] = {"2pl": Categorical, "rasch": Categorical, "lin
 VAGUE_SD, SLOPE_SD, SPREAD_SD, UNESTIMABLE_SD = 30.0, 10.0, 2.0, 3.0
 FIXED = 1e12  # The precision of a parameter that the model holds constant.
 STEEPEST_SLOPE = 8.0  # Duplicate items would send their slopes to infinity.
+FEWEST_THINNED, THINNED_SD = 10_000, 1.0
 SCORE_CELLS_AT_ONCE, FEWEST_ROWS_AT_ONCE = 2**22, 2048
 
 
@@ -52,6 +54,20 @@ class Likelihood:
 
     def model_of(self, rows: Rows) -> Model:
         return self.kind(self.sample.responses, rows, self.census, self.index)
+
+    def thinned(self, share: float) -> "Likelihood | None":
+        """That of a random `share` of the people whose groups are known, if they are many.
+
+        Its maximum is a cheap start. A firm prior holds the shifts of groups that it leaves very small.
+        """
+        if self.known is None or len(self.known.rows) * share < FEWEST_THINNED:
+            return None
+        rows = self.known.rows.take(np.random.default_rng(0).random(len(self.known.rows)) < share)
+        thinned = copy(self)
+        thinned.known, thinned.summed = self.model_of(rows), None
+        thinned.mass = np.bincount(rows.pattern, rows.weight, len(self.x))
+        thinned.precision = np.maximum(self.precision, THINNED_SD**-2)
+        return thinned
 
     def degrees_of_freedom(self) -> Array:
         """(items, comparisons) those of each effect's t test."""

@@ -82,7 +82,11 @@ class Features:
 
     def _by_nodes(self, posterior: Posterior, parts: list[slice]) -> Iterator[Array]:
         """Minus the posterior covariance, where a pattern's rows share their nodes: sum over rows first."""
-        chances, nodes, count = posterior.chances, posterior.nodes[:, 0], self.n_items
+        chances, nodes, count = (
+            posterior.chances,
+            posterior.nodes[:, 0].astype(posterior.chunk.real),
+            self.n_items,
+        )
         steps = [chances.of_score[k][items] for k, items in self._items_with_step]
         subtracted = [
             chances.expected * posterior.nodes,
@@ -96,8 +100,9 @@ class Features:
         density, scores = posterior.density.transpose(1, 0, 2), posterior.scores.transpose(1, 2, 0)
         sd = np.sqrt(np.maximum(nodes.T**2 @ density - theta**2, 0))
         rooted = density * root
-        between = rooted @ rooted.mT
-        between[:, np.arange(len(nodes)), np.arange(len(nodes))] -= posterior.counts[..., 0].T
+        between = (rooted @ rooted.mT).astype(np.float64)
+        # A row sums to its node's count. Taking that sum itself keeps rounding out of the difference.
+        between[:, np.arange(len(nodes)), np.arange(len(nodes))] -= between.sum(axis=2)
         rooted *= (nodes - theta) * root
         with_scores = rooted @ scores
         scaled = scores * (sd * root).mT

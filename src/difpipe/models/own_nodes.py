@@ -1,11 +1,10 @@
 """Posteriors on each row's own few nodes, where too few rows share a pattern and their items for a grid.
 
 This is adaptive Gauss-Hermite quadrature: the nodes are centred on the posterior's mode, and scaled by its
-curvature there. Large chunks use single precision, whose rounding is a hundredth of the rule's own error.
+curvature there.
 """
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from difpipe.models.chances import Chances
 from difpipe.models.layout import Chunk
 from difpipe.models.posterior import Detail, ItemTerms, Posterior
 
-SMALL_CHUNK_CELLS = 2**13  # In a smaller chunk, double precision and twice the nodes cost next to nothing.
 # A posterior's roughness is about its items' slope × its SD. With this many nodes to a unit of roughness,
 # effects err by less than 0.001 logits, on tests of 5 to 120 items with slopes up to 3.
 NODES_PER_ROUGHNESS, FEWEST_NODES, MOST_NODES = 14, 6, 61
@@ -33,9 +31,7 @@ class OwnNodes:
     def __init__(self, chunk: Chunk, x: Array) -> None:
         self.chunk, self.count = chunk, 0
         self._placed_for: ItemTerms | None = None
-        small = chunk.rows.size * chunk.length < SMALL_CHUNK_CELLS
-        self.real: Any = np.float64 if small else np.float32
-        self._lavish = 2 if small else 1
+        self.real = chunk.real
         self.x = np.repeat(x.astype(self.real), chunk.rows.shape[1], axis=0)
         self.n_items = chunk.scores.shape[2]
         scores = chunk.scores.reshape(-1, self.n_items)
@@ -56,7 +52,8 @@ class OwnNodes:
         """Take more nodes if the posteriors need them."""
         if self.is_stale(terms):
             self.follow(RowTerms(terms, self))
-        needed = np.clip(NODES_PER_ROUGHNESS * self._roughness * self._lavish, FEWEST_NODES, MOST_NODES)
+        wanted = NODES_PER_ROUGHNESS * self._roughness * (2 if self.chunk.is_small else 1)
+        needed = np.clip(wanted, FEWEST_NODES, MOST_NODES)
         if needed <= self.count * NODE_SLACK:
             return False
         self.count = int(np.ceil(needed))

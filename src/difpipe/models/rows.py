@@ -90,8 +90,11 @@ def build_rows(groups: Groups, covariates: Covariates, weights: Array) -> tuple[
     """The rows of people with every group known, and of the others. A weight of 0 leaves a person out."""
     people = np.flatnonzero(weights > 0)
     kind, kinds = distinct_codes(groups.codes[people])
-    mass = np.bincount(kind, weights[people], len(kinds))
     partial = (kinds == UNKNOWN).any(axis=1)
+    if not partial.any():
+        rows = Rows(people, kind, weights[people], np.ones(len(people)), covariates.matrix(kinds))
+        return rows, rows.take(slice(0))
+    mass = np.bincount(kind, weights[people], len(kinds))
     source, filled, chance = _completions(groups, kinds, mass)
     pattern, patterns = distinct_codes(filled)
     cases = np.bincount(pattern, (mass * ~partial)[source], len(patterns))
@@ -114,8 +117,6 @@ def _completions(groups: Groups, kinds: Array, mass: Array) -> tuple[Array, Arra
     The regression is linear in the known groups, as omitted-variable bias is.
     """
     unknown = kinds == UNKNOWN
-    if not unknown.any():
-        return np.arange(len(kinds)), kinds, np.ones(len(kinds))
     columns = groups.columns
     known = ~unknown[:, columns] * 1.0
     x = covariates_of(groups).focal(kinds)
