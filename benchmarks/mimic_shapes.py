@@ -24,9 +24,7 @@ SHAPES: list[tuple[int, int, int, str, dict[str, Any]]] = [
     (20_000, 40, 20, "", {}),
     (20_000, 40, 5, "150 replicate weights", {"clusters": 150, "jackknife": True, "weight_sd": 0.5}),
 ]
-# TAM allows itself 1,000 passes, and does not settle on an adaptive pool. This many take it about three
-# minutes there, and no other full-size shape needs them. Where it is cut off, the ratio is a lower bound.
-MOST_PASSES = 400
+MOST_PASSES = 1000  # TAM's default. It does not settle within them on an adaptive pool.
 # TAM is timed on its default grid. On a long polytomous test that makes its slopes a tenth too low,
 # so there its answer comes from a second run on a finer one.
 DEFAULT_NODES, FINE_NODES = 21, 61
@@ -58,7 +56,7 @@ def against_tam(people: int, items: int, variables: int, description: str, shape
         ", ".join(filter(None, [f"p-DFTD, {people:,} × {items:,} × {variables}", description])),
         "Python",
         ours.seconds,
-        f"TAM, cut off after {MOST_PASSES} passes (a lower bound)" if cut_off else "TAM, one calibration",
+        f"TAM, unsettled at its limit of {MOST_PASSES:,} passes" if cut_off else "TAM, one calibration",
         theirs and theirs["seconds"],
         target=10,
         agrees=agrees,

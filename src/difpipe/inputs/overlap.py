@@ -6,6 +6,7 @@ from difpipe.core.arrays import Array
 from difpipe.core.errors import InputError
 from difpipe.core.groups import Groups
 from difpipe.core.tables import Note
+from difpipe.core.threads import thread_pools
 from difpipe.inputs.problems import Problems
 
 SCREENED_PEOPLE = 4_000
@@ -40,7 +41,9 @@ def check_groups(groups: Groups) -> list[Note]:
 
 def _associations(groups: Groups) -> Array:
     """(variables, variables) Cramér's V, each among the people for whom both are known."""
-    table, starts = groups.cross_table(), groups.starts
+    # Once woken, BLAS's threads spin for a tenth of a second, on the cores that the analysis is about to use.
+    with thread_pools().limit(limits=1, user_api="blas"):
+        table, starts = groups.cross_table(), groups.starts
     known = np.add.reduceat(table, starts, axis=1)  # Each group's people for whom each variable is known
     margins = known.repeat(groups.widths, axis=1)
     terms = table**2 / np.maximum(margins * margins.T, 1)

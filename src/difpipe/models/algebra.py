@@ -48,6 +48,14 @@ def profile_in(rows: Array, left: Array) -> Array:
     return information
 
 
+def solve_profiled(rows: Array, covariance: Array, gradient: Array) -> Array:
+    """The Newton step, from the `rows` of `profile_out` and the inverse of what it left."""
+    root, coupling = rows[:, : len(rows)], rows[:, len(rows) :]
+    whitened = solve_triangular(root, gradient[: len(rows)], trans="T", check_finite=False)
+    step = covariance @ (gradient[len(rows) :] - whitened @ coupling)
+    return np.concatenate([solve_triangular(root, whitened - coupling @ step, check_finite=False), step])
+
+
 @lru_cache(maxsize=8)
 def triangle(size: int) -> tuple[tuple[Array, Array], Array]:
     """The rows and columns of an upper triangle, and (size, size) where each entry stands in it."""

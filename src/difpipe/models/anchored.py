@@ -9,6 +9,7 @@ from difpipe.models.ascent import Preconditioner, ascend
 from difpipe.models.likelihood import FIXED, Likelihood
 from difpipe.models.parameters import SLOPE
 
+NEWTON_REACH = 2e-3  # From this near, in logits, the caller's Newton step ends the search.
 SPREAD_INFORMATION = 1.6  # A person's, on log σ: 2 × reliability², for a reliability of .9.
 
 
@@ -16,14 +17,12 @@ SPREAD_INFORMATION = 1.6  # A person's, on log σ: 2 × reliability², for a rel
 class Maximum:
     """`values` and `gradient` are (parameters,), and `impact` is (comparisons,).
 
-    `gradient` is that of the saturated model, so it is not zero at the anchors. It was taken at `values`,
-    and `final` is one more step from there.
+    `gradient` is that of the saturated model, so it is not zero at the anchors. One Newton step is left.
     """
 
     values: Array
     impact: Array
     gradient: Array
-    final: Array
     converged: bool
 
 
@@ -116,10 +115,9 @@ def maximise(
     def regrid(at: Array) -> bool:
         return likelihood.adapt(problem.split(at)[0])
 
-    # The final step leaves about a third of its length: 1e-4 logits, and never more than 3% of an SE.
-    # A rough fit is within one SE, over all parameters.
-    tolerance = 1.0 if rough else float(np.clip(1e-8 * likelihood.mass.sum(), 1e-5, 1e-2))
+    # About 1e-4 logits, and never more than 3% of an SE. A rough fit is within one SE, over all parameters.
+    tolerance = 1.0 if rough else float(np.clip(1e-9 * likelihood.mass.sum(), 1e-6, 1e-3))
+    near = NEWTON_REACH if likelihood.kind.usual_information_is_observed else 0.0
     with np.errstate(all="ignore"):  # A step too far overflows, and is halved.
-        point, step = ascend(problem.evaluate, problem.precondition, regrid, point, tolerance)
-    final = problem.split(point if step is None else point + step)[0]
-    return Maximum(*problem.split(point), problem.last_gradient, final, step is not None)
+        point, converged = ascend(problem.evaluate, problem.precondition, regrid, point, tolerance, near)
+    return Maximum(*problem.split(point), problem.last_gradient, converged)

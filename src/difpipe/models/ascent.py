@@ -14,6 +14,7 @@ Objective = Callable[[Array], tuple[float, Array]]
 Preconditioner = Callable[[Array], Array]
 
 GRID_CHECKS = (1000.0, 10.0)  # Squared distances from the maximum, in SEs.
+BRISK = 5.0  # While the gain falls this many times in a step, the next step tells how far is left.
 MOST_STEPS = 400
 MEMORY = 20
 LONGEST_STEP, SHORTEST_STEP = 1.5, 1e-8
@@ -31,22 +32,23 @@ def ascend(
     regrid: Callable[[Array], bool],
     point: Array,
     tolerance: float,
-) -> tuple[Array, Array | None]:
-    """The last point evaluated, and the step that is left, or None if the search failed.
+    near: float,
+) -> tuple[Array, bool]:
+    """The last point, and whether it is at the maximum.
 
-    That step's squared length, in SEs, is below `tolerance`. `regrid` may refine the objective, and says
-    whether it did.
+    It is if its squared distance, in SEs, is below `tolerance`, or if no parameter is more than `near` away.
+    `regrid` may refine the objective, and says whether it did.
     """
     value, gradient = objective(point)
     history: deque[tuple[Array, Array]] = deque(maxlen=MEMORY)
     solve, taken_at = precondition(point), point
-    checks, longest = [*GRID_CHECKS], LONGEST_STEP
+    checks, longest, gain = [*GRID_CHECKS], LONGEST_STEP, 0.0
     for _ in range(MOST_STEPS):
         direction = _direction(gradient, history, solve)
-        gain = gradient @ direction
-        if gain < tolerance:
+        gain, earlier_gain = float(gradient @ direction), gain
+        if gain < tolerance or (BRISK * gain < earlier_gain and np.abs(direction).max() < near):
             if not regrid(point):
-                return point, direction
+                return point, True
             value, gradient = objective(point)
             continue
         if checks and gain < checks[0]:
@@ -72,7 +74,7 @@ def ascend(
         if moved @ moved > STALE_RMS**2 * len(moved) or np.abs(moved).max() > STALE_MOST:
             solve, taken_at = precondition(point), point
             history.clear()  # It is as stale as the curvature was.
-    return point, None
+    return point, False
 
 
 def _is_better(value: float, new_value: float, promised: float, still_promised: float) -> bool:

@@ -30,7 +30,7 @@ def calibrate(responses: Responses, model: Model = "2pl") -> Calibration:
     everyone = Groups((Variable("", "", ("",)),), np.zeros((responses.n_people, 1), dtype=np.int8))
     likelihood = Likelihood(Sample(responses, everyone), FitSettings(model, spread="equal"))
     maximum = maximise_saturated(likelihood, rough=True)
-    values, index, census = maximum.final, likelihood.index, likelihood.census
+    values, index, census = maximum.values, likelihood.index, likelihood.census
     extra = values[index.extra]
     above_lowest = np.pad(
         extra + np.outer(values[index.intercept], np.arange(extra.shape[1]) + 1), ((0, 0), (1, 0))

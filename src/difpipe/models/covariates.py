@@ -1,6 +1,7 @@
 """The columns x of a MIMIC model: one per focal group, and one per interaction asked for."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -9,6 +10,7 @@ from difpipe.core.arrays import Array
 from difpipe.core.errors import InputError
 from difpipe.core.groups import Comparison, Groups
 from difpipe.core.tables import listed
+from difpipe.models.algebra import triangle
 
 
 @dataclass(frozen=True)
@@ -76,3 +78,16 @@ def covariates_of(groups: Groups, interactions: tuple[tuple[str, str], ...] = ()
     )
     index = np.array(pairs, dtype=np.intp).reshape(-1, 2)
     return Covariates(mains + crossed, groups.columns[index], groups.levels[index])
+
+
+@cache
+def x_pairs(n_x: int) -> tuple[tuple[Array, Array], Array]:
+    """The pairs of x's columns whose products differ, and (n_x, n_x) where each product stands among them.
+
+    The first column is 1 and the others are 0 or 1, so a column's square is its product with the first.
+    """
+    (first, second), places = triangle(n_x)
+    kept = (first != second) | (first == 0)
+    places = (np.cumsum(kept) - 1)[places]
+    np.fill_diagonal(places, places[0])
+    return (first[kept], second[kept]), places

@@ -4,6 +4,7 @@ import numpy as np
 
 from difpipe.core.arrays import Array
 from difpipe.models.algebra import triangle
+from difpipe.models.covariates import x_pairs
 from difpipe.models.louis import Features
 
 BUFFERED_CELLS, FEWEST_BUFFERED = 2**21, 16
@@ -30,7 +31,7 @@ class Crossing:
             np.empty((room, n_plain, n_crossed), dtype),
             np.empty((room, len(first)), dtype),
         )
-        self.x_pairs = triangle(n_x)[0]
+        self.x_pairs = x_pairs(n_x)[0]
         self.plain = np.zeros((n_plain, n_plain))
         self.mixed = np.zeros((n_x, n_plain * n_crossed))
         self.crossed = np.zeros((len(self.x_pairs[0]), len(first)))
@@ -42,7 +43,10 @@ class Crossing:
             count = min(len(x), size - self.filled)
             room = slice(self.filled, self.filled + count)
             self.x[:, room], self.waiting[0][room] = x[:count].T, blocks[:count, :split, split:]
-            self.waiting[1][room] = blocks[:count].reshape(count, -1).take(self.triangle, axis=1)
+            flat = blocks[:count].reshape(count, -1).astype(self.x.dtype, copy=False)
+            flat.take(
+                self.triangle, axis=1, out=self.waiting[1][room], mode="clip"
+            )  # Unchecked, and so unbuffered.
             self.filled, blocks, x = self.filled + count, blocks[count:], x[count:]
             if self.filled == size:
                 self._flush()
@@ -69,9 +73,8 @@ class Crossing:
         (n_crossed, n_x), order = crossed.shape, np.argsort(crossed.ravel())
         columns = crossed.ravel()[order]
         runs = np.split(np.arange(len(order)), np.flatnonzero(np.diff(columns) > 1) + 1)
-        feature, x = np.divmod(order, n_x)
-        places = triangle(n_crossed)[1][:, feature]
-        for rows, x_pairs in zip(crossed.T, triangle(n_x)[1], strict=True):
-            sums = self.crossed.take(places + x_pairs[x] * self.crossed.shape[1])
+        for rows, products in zip(crossed.T, x_pairs(n_x)[1], strict=True):
+            sums = np.ascontiguousarray(self.crossed[products].T).take(triangle(n_crossed)[1], axis=0)
+            sums = sums.reshape(n_crossed, -1).take(order, axis=1)
             for run in runs:
                 information[rows, columns[run[0]] : columns[run[-1]] + 1] += sums[:, run[0] : run[-1] + 1]

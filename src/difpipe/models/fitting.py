@@ -8,7 +8,7 @@ from difpipe.core.arrays import Array
 from difpipe.core.degrees import credible
 from difpipe.core.sample import Sample
 from difpipe.core.tables import Status
-from difpipe.models.algebra import profile_out
+from difpipe.models.algebra import profile_out, solve_profiled
 from difpipe.models.anchored import Maximum, maximise
 from difpipe.models.distance import Distance
 from difpipe.models.likelihood import STEEPEST_SLOPE, Likelihood
@@ -19,6 +19,7 @@ from difpipe.models.saturated import SaturatedFit, rough_impact
 from difpipe.models.settings import FitSettings
 
 FEWEST_ITEMS = 3
+LONGEST_LAST_STEP = 0.1  # A longer one runs along a ridge, where the likelihood is not quadratic.
 THINNED_SHARE = 1 / 20
 MOST_PARAMETERS = 15_000  # Their information takes 1.8 GB.
 FLATTEST_SLOPE = 0.15  # In logits per SD of ability, over the item's whole range.
@@ -56,7 +57,7 @@ def maximise_saturated(likelihood: Likelihood, rough: bool = False) -> Maximum:
     start, impact = likelihood.start, np.zeros(anchors.shape[1])
     if thinned := likelihood.thinned(THINNED_SHARE):
         first = maximise(thinned, start, anchors, impact, rough=True)
-        start = first.final if first.converged else start
+        start = first.values if first.converged else start
     return maximise(likelihood, start, anchors, impact, rough)
 
 
@@ -77,11 +78,11 @@ def fit_likelihood(likelihood: Likelihood) -> Fit:
         return failed(likelihood.start, Status.NOT_IDENTIFIED, problem)
     maximum = maximise_saturated(likelihood)
     if not maximum.converged:
-        return failed(maximum.final, Status.NOT_CONVERGED, "the fit did not converge")
+        return failed(maximum.values, Status.NOT_CONVERGED, "the fit did not converge")
     try:
-        return _summarise(likelihood, maximum.final, df)
+        return _summarise(likelihood, maximum, df)
     except np.linalg.LinAlgError:
-        return failed(maximum.final, Status.NOT_IDENTIFIED, "the data do not determine its parameters")
+        return failed(maximum.values, Status.NOT_IDENTIFIED, "the data do not determine its parameters")
 
 
 def standard_slopes(likelihood: Likelihood, values: Array) -> Array:
@@ -96,8 +97,8 @@ def sound_slopes(likelihood: Likelihood, values: Array) -> Array:
     return (slopes * span >= FLATTEST_SLOPE) & (slopes < STEEPEST_SLOPE)
 
 
-def _summarise(likelihood: Likelihood, values: Array, df: Array) -> Fit:
-    index, census = likelihood.index, likelihood.census
+def _summarise(likelihood: Likelihood, maximum: Maximum, df: Array) -> Fit:
+    index, census, values = likelihood.index, likelihood.census, maximum.values.copy()
     full = likelihood.information(values)
     slope, shift = values[index.slope], values[index.shift]
     own = index.item_covariance(full)
@@ -115,7 +116,11 @@ def _summarise(likelihood: Likelihood, values: Array, df: Array) -> Fit:
     profiled, left = profile_out(full, index.slope[0])
     fit = SaturatedFit(slope, shift, left, estimable, anchorable, design_effect)
     del full  # The largest array of a fit.
-    _ = fit.covariance  # Raises unless the point is a true maximum.
+    # The last Newton step. The covariance raises unless the point is a true maximum.
+    step = solve_profiled(profiled, fit.covariance, maximum.gradient[: index.n_live])
+    if np.abs(step).max() < LONGEST_LAST_STEP:
+        values[: index.n_live] += step
+        slope[:], shift[:] = values[index.slope], values[index.shift]
     lost = (likelihood.status == Status.OK.value) & ~(estimable & anchorable.any(axis=0))
     status = np.where(lost, Status.NOT_IDENTIFIED.value, likelihood.status)
     return Fit(values, status, census.n_reference, census.n_focal, df, fit, each, own, profiled)

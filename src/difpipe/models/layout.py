@@ -19,7 +19,7 @@ CHUNK_CELLS = 2**18  # Small enough to stay in the processor's cache.
 SMALL_CHUNK_CELLS = 2**13  # In a smaller chunk, double precision and more nodes cost next to nothing.
 FEWEST_CHUNK_ROWS = 256
 USUAL_GRID_NODES, USUAL_OWN_NODES = 32, 6
-FEWEST_ROWS_ON_GRID = 12  # A pattern with fewer is quicker on each row's own nodes.
+FEWEST_ROWS_ON_GRID = 20  # A pattern with fewer is quicker on each row's own nodes.
 FREE_PADDING = 400  # Padding this many rows costs less than another round of array calls.
 
 

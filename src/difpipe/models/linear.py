@@ -32,6 +32,8 @@ class _Slice:
 
 
 class Linear(Model):
+    usual_information_is_observed = False
+
     def __init__(self, responses: Responses, rows: Rows, census: Census, index: Parameters) -> None:
         super().__init__(responses, rows, census, index)
         self.slices = [

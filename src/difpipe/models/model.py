@@ -12,6 +12,8 @@ from difpipe.models.rows import Rows
 class Model(ABC):
     """The likelihood of some rows. `values` is the parameter vector and `weights` is (rows,)."""
 
+    usual_information_is_observed = True
+
     def __init__(self, responses: Responses, rows: Rows, census: Census, index: Parameters) -> None:
         self.rows, self.census, self.index = rows, census, index
         self.item_sets: list[Array] = []  # The items of each block of rows.

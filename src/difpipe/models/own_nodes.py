@@ -66,7 +66,7 @@ class OwnNodes:
         """Move the nodes to the posteriors' modes, by Newton steps from where they stood."""
         mode, limit = self.mode, LONGEST_NEWTON_STEP / np.sqrt(terms.precision)
         for _ in range(MOST_NEWTON_STEPS):
-            chances = Chances(terms.predictor(mode[None])[:, 0], terms.steps)
+            chances = Chances(terms.predictor(mode), terms.steps)
             variance = chances.variance()
             curvature = terms.total(terms.slope**2, variance) + terms.precision
             step = (terms.t - terms.total(terms.slope, chances.expected) - mode * terms.precision) / curvature
@@ -79,10 +79,8 @@ class OwnNodes:
         squared = terms.total(terms.slope**4 * terms.span, variance) / informing / curvature
         if np.isfinite(mode @ squared):  # Else the search has gone too far, and will turn back.
             self.mode, self.sd = mode.astype(self.real), (curvature**-0.5).astype(self.real)
-            self._placed_for, self._roughness = (
-                terms.block,
-                np.mean(squared[self.chunk.rows.ravel() >= 0] ** 2) ** 0.25,
-            )
+            self._placed_for = terms.block
+            self._roughness = np.mean(squared[self.chunk.rows.ravel() >= 0] ** 2) ** 0.25
 
 
 class RowTerms:
@@ -110,11 +108,16 @@ class RowTerms:
         """(c,) the sum over items of `factor` × `table` (j, c)."""
         return factor @ table if factor.ndim == 1 else np.einsum("jc,jc->c", factor, table)
 
-    def predictor(self, nodes: Array) -> Array:
-        """(j, q, c) at `nodes` (q, c)."""
-        predictor = self.slope.reshape(len(self.slope), 1, -1) * nodes
-        predictor += self.offset[:, None]
-        return predictor
+    def predictor(self, theta: Array) -> Array:
+        """(j, c)"""
+        return self.slope.reshape(len(self.slope), -1) * theta + self.offset
+
+    def predictors(self, mode: Array, sd: Array, points: Array) -> Array:
+        """(j, q, c) at mode + sd × points, which one product gives faster than broadcasting does."""
+        lines = np.empty((len(self.slope), 2, len(mode)), mode.dtype)
+        np.multiply(self.slope.reshape(len(lines), 1, -1), np.array([mode, sd]), out=lines)
+        lines[:, 0] += self.offset
+        return np.hstack([np.ones_like(points), points]) @ lines
 
 
 class OwnPosterior(Posterior):
@@ -126,7 +129,9 @@ class OwnPosterior(Posterior):
         points, log_weights = _rule(counts[detail], own.real)
         nodes = own.mode + own.sd * points
         steps = [step if step.ndim == 1 else step.reshape(len(step), 1, *shape) for step in terms.steps]
-        self.chances = Chances(terms.predictor(nodes).reshape(-1, len(nodes), *shape), steps)
+        self.chances = Chances(
+            terms.predictors(own.mode, own.sd, points).reshape(-1, len(nodes), *shape), steps
+        )
         squares = nodes**2 * terms.precision
         logits = terms.t * nodes - squares / 2 + log_weights
         logits -= self.chances.log_normaliser().reshape(nodes.shape)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from difpipe.core.arrays import Array
-from difpipe.models.algebra import triangle
+from difpipe.models.covariates import x_pairs
 from difpipe.models.crossing import Crossing
 from difpipe.models.grid import GridPosterior
 from difpipe.models.layout import Chunk
@@ -71,7 +71,7 @@ class Share:
     def curvature(self, at: Pass) -> Array:
         """(items, n, n) over each item's slope, intercept, shifts and the block's steps."""
         n_x = self.x.shape[1]
-        (first, second), places = triangle(n_x)
+        (first, second), places = x_pairs(n_x)
         with_x, with_products = np.zeros(1), np.zeros((len(self.items), len(first)))
         for posterior in self.posteriors(at):
             complete, x = posterior.complete_information(), np.ascontiguousarray(posterior.x.T)

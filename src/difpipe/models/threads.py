@@ -35,7 +35,7 @@ def threads_for(sample: Sample) -> Iterator[None]:
     blas = thread_pools().select(user_api="blas")
     allowed = min((pool["num_threads"] for pool in blas.info()), default=1)
     large = sum(booklet.codes.size for booklet in sample.responses.booklets) >= FEWEST_RESPONSES_TO_SHARE
-    with blas.limit(limits=1), ThreadPoolExecutor(min(allowed, MOST_SHARES)) as workers:
+    with blas.limit(limits=1), ThreadPoolExecutor(max(min(allowed, MOST_SHARES) - 1, 1)) as workers:
         token = _workers.set(workers if large and allowed > 1 else None)
         try:
             yield
@@ -48,5 +48,7 @@ def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> I
     workers = _workers.get()
     if workers is None or len(items) < 2:
         return map(function, items)
-    contexts = [copy_context() for _ in items]  # They carry NumPy's error settings.
-    return workers.map(lambda context, item: context.run(function, item), contexts, items)
+    # The workers start from the end, and this thread from the start. A context holds NumPy's error settings.
+    futures = [workers.submit(copy_context().run, function, item) for item in items[:0:-1]]
+    rest = zip(items[1:], futures[::-1], strict=True)
+    return iter([function(items[0]), *(function(item) if f.cancel() else f.result() for item, f in rest)])
