@@ -127,6 +127,16 @@ def test_the_literal_ranking_orders_by_mean_absolute_estimate(sample):
     assert set(first["item"][-2:]) == {"item_01", "item_02"}
 
 
+def test_many_variables_for_few_people_do_not_make_equal_slopes_look_sizeable():
+    samples = [
+        generate(Scenario(300, 20, 9, impact=-0.7, slope=1.2, slope_sd=0.3), seed) for seed in range(6)
+    ]
+    table = pd.concat(analysis.test_slopes(s, analysis.fit_sample(s, FitSettings())) for s in samples)
+    tested = table[table["status"] == "ok"]
+    assert len(tested) > len(table) / 3
+    assert (tested["p"] < 0.001).mean() < 0.005
+
+
 def test_small_groups_do_not_make_equal_slopes_look_sizeable():
     scenario = Scenario(people=2000, items=60, variables=3, booklets=10, focal_share=0.1)
     samples = [generate(scenario, seed) for seed in range(4)]

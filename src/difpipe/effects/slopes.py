@@ -6,6 +6,7 @@ are all known take part.
 
 The information is the mean of the observed information and the scores' outer product. Both estimate
 Fisher's, and in a small group either alone is often far too small, which makes false slopes significant.
+With many variables the observed information can even be negative in some direction, and there counts as 0.
 """
 
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ from difpipe.effects.fits import Fits
 from difpipe.effects.sizes import Scores
 from difpipe.models.categorical import Categorical
 from difpipe.models.census import take_census
+from difpipe.models.covariates import x_pairs
 from difpipe.models.fitting import fit_likelihood, sound_slopes
 from difpipe.models.likelihood import Likelihood
 from difpipe.models.louis import Features
@@ -29,6 +31,7 @@ from difpipe.models.posterior import Posterior
 from difpipe.models.rows import usable
 
 LARGEST_LOG_RATIO = 2.0  # One step is no guide to the size beyond this.
+RIDGE = 0.01  # Holds the terms that an item lacks.
 SHARED = 2  # Ability's spread and mean lead each item's features.
 
 
@@ -42,7 +45,7 @@ def test_slopes(sample: Sample, fits: Fits) -> pd.DataFrame:
         likelihood.adapt(fit.values)
         ratio, se = _one_step(likelihood, likelihood.known, fit.values)
         se *= np.sqrt(np.maximum(fit.design_effects, fit.saturated.design_effect))
-        se[~sound_slopes(likelihood, fit.values)] = np.nan
+        se[~(sound_slopes(likelihood, fit.values) & _varies_enough(likelihood))] = np.nan
         scores = Scores(likelihood, fit.values, fit.saturated.distance.impact, fit.saturated.rough_dif)
         bounded = np.clip(np.nan_to_num(ratio), -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO)
         size = scores.crossing(bounded) / likelihood.census.moments[1][:, None]
@@ -66,6 +69,12 @@ def test_slopes(sample: Sample, fits: Fits) -> pd.DataFrame:
     return pd.DataFrame({**keys, **{name: values.ravel() for name, values in columns.items()}})
 
 
+def _varies_enough(likelihood: Likelihood) -> Array:
+    """(items,) whether the people who lack the commonest score outnumber the item's slopes and shifts."""
+    frequency = likelihood.census.frequency
+    return frequency.sum(axis=1) - frequency.max(axis=1) > 2 * likelihood.x.shape[1]
+
+
 def _status_of_known(likelihood: Likelihood) -> Array:
     """(items, comparisons) the status among the people who take part."""
     sample, covariates = likelihood.sample, likelihood.covariates
@@ -77,21 +86,22 @@ def _status_of_known(likelihood: Likelihood) -> Array:
 def _by_pattern(
     features: Features, posteriors: Iterator[Posterior], x: Array
 ) -> Iterator[tuple[Array, Array, Array]]:
-    """Some patterns at a time: their x, their information on the features, and their gradients."""
+    """Some patterns at a time: their x, their gradients, and their two informations (2, p, ...)."""
     for posterior in posteriors:
-        root = np.sqrt(posterior.weight)[:, :, None]
-        rooted = np.multiply(features.scores(posterior), root, order="C")
+        root = np.sqrt(posterior.weight).astype(posterior.chunk.real)[:, :, None]
+        rooted = np.multiply(features.scores(posterior), root, order="C", dtype=root.dtype)
         for part, observed in features.information(posterior):
             scores = rooted[part]
-            information = (observed + scores.mT @ scores.copy()) / 2
-            yield x[posterior.chunk.patterns[part]], information, (scores * root[part]).sum(axis=1)
+            both = np.array([observed, scores.mT @ scores.copy()])
+            yield x[posterior.chunk.patterns[part]], (root[part].mT @ scores)[:, 0], both
 
 
-def _one_step(likelihood: Likelihood, model: Categorical, values: Array) -> tuple[Array, Array]:
-    """λ and its model-based SE, each (items, comparisons)."""
+def _totals(likelihood: Likelihood, model: Categorical, values: Array) -> tuple[Array, Array]:
+    """The gradient (items, features, x), and the informations (2, items, features, features, x, x)."""
     index, n_x = likelihood.index, likelihood.x.shape[1]
     n_items, n_features = len(index.slope), SHARED + 2 + index.live.shape[1]
-    information = np.zeros((n_items, n_features, n_features, n_x, n_x))
+    (first, second), products = x_pairs(n_x)
+    information = np.zeros((2, n_items, n_features, n_features, len(first)))
     gradient = np.zeros((n_items, n_features, n_x))
     for items, posteriors in model.posteriors(values, model.rows.weight, "fine"):
         features = Features(index, items)
@@ -101,30 +111,42 @@ def _one_step(likelihood: Likelihood, model: Categorical, values: Array) -> tupl
         place[features.owner, SHARED + features.basis] = np.arange(features.size - 1)
         mean = np.zeros(features.size)
         mean[place[:, SHARED + 1]] = values[index.slope[items]]
-        for x, blocks, totals in _by_pattern(features, posteriors, likelihood.x):
-            blocks, totals = np.pad(blocks, ((0, 0), (0, 2), (0, 2))), np.pad(totals, ((0, 0), (0, 2)))
-            blocks[:, -2] = mean @ blocks[:, :-2]
-            blocks[:, :, -2] = blocks[:, :, :-2] @ mean
-            products = x[:, :, None] * x[:, None, :]
-            own = np.tensordot(blocks[:, place[:, :, None], place[:, None, :]], products, (0, 0))
-            totals[:, -2] = totals[:, :-2] @ mean
-            pulls = np.tensordot(totals[:, place], x, (0, 0))
-            # Ability's mean and spread rest on everyone, as those routed to an item are a biased sample.
-            information[:, :SHARED, :SHARED] += own[0, :SHARED, :SHARED]
-            gradient[:, :SHARED] += pulls[0, :SHARED]
-            own[:, :SHARED, :SHARED], pulls[:, :SHARED] = 0, 0
-            information[items] += own
-            gradient[items] += pulls
+        own, pulls = np.zeros_like(information[:, items]), np.zeros_like(gradient[items])
+        for x, totals, blocks in _by_pattern(features, posteriors, likelihood.x):
+            blocks = np.pad(blocks, ((0, 0), (0, 0), (0, 2), (0, 2)))
+            blocks[..., -2, :] = mean.astype(blocks.dtype) @ blocks[..., :-2, :]
+            blocks[..., -2] = blocks[..., :-2] @ mean.astype(blocks.dtype)
+            own += np.tensordot(
+                blocks[..., place[:, :, None], place[:, None, :]], x[:, first] * x[:, second], (1, 0)
+            )
+            pulls += np.tensordot(
+                np.column_stack([totals, totals @ mean, np.zeros(len(x))])[:, place], x, (0, 0)
+            )
+        # Ability's mean and spread rest on everyone, as those routed to an item are a biased sample.
+        information[:, :, :SHARED, :SHARED] += own[:, :1, :SHARED, :SHARED]
+        gradient[:, :SHARED] += pulls[0, :SHARED]
+        own[:, :, :SHARED, :SHARED], pulls[:, :SHARED] = 0, 0
+        information[:, items] += own
+        gradient[items] += pulls
+    return gradient, information[..., products]
 
+
+def _one_step(likelihood: Likelihood, model: Categorical, values: Array) -> tuple[Array, Array]:
+    """λ and its model-based SE, each (items, comparisons)."""
+    gradient, information = _totals(likelihood, model, values)
+    n_items, n_features, n_x = gradient.shape
     free = np.ones((n_features, n_x), dtype=bool)
     free[SHARED + 2 :, 1:] = False
-    kept, size = np.flatnonzero(free), n_features * n_x
-    matrices = information.transpose(0, 1, 3, 2, 4).reshape(n_items, size, size)[:, kept[:, None], kept]
-    matrices += 0.01 * np.eye(len(kept))
-    covariance = np.linalg.inv(matrices)
-    step = (covariance @ gradient[:, free][:, :, None])[:, :, 0]
-    tested = slice(SHARED * n_x + 1, (SHARED + 1) * n_x)
-    variance = covariance.diagonal(0, 1, 2)[:, tested]
-    slope = values[index.slope][:, None]
+    kept = np.flatnonzero(free)
+    matrices = information.swapaxes(3, 4).reshape(2, n_items, free.size, free.size)[..., kept[:, None], kept]
+    observed, outer = matrices + RIDGE * np.eye(len(kept))
+    # In the directions that both share, the outer product is 1 and the observed information is `sizes`.
+    scales, axes = np.linalg.eigh(outer)
+    whitener = axes / np.sqrt(np.maximum(scales, RIDGE))[:, None, :]
+    sizes, directions = np.linalg.eigh(whitener.mT @ observed @ whitener)
+    root = whitener @ directions / np.sqrt((np.maximum(sizes, 0) + 1) / 2)[:, None, :]
+    tested = root[:, SHARED * n_x + 1 : (SHARED + 1) * n_x]
+    step = np.vecdot(tested, gradient[:, free][:, None, :] @ root)
+    slope = values[likelihood.index.slope][:, None]
     with np.errstate(divide="ignore", invalid="ignore"):
-        return step[:, tested] / slope, np.sqrt(variance) / np.abs(slope)
+        return step / slope, np.linalg.norm(tested, axis=2) / np.abs(slope)
