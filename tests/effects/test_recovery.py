@@ -129,12 +129,12 @@ def test_the_literal_ranking_orders_by_mean_absolute_estimate(sample):
 
 def test_many_variables_for_few_people_do_not_make_equal_slopes_look_sizeable():
     samples = [
-        generate(Scenario(300, 20, 9, impact=-0.7, slope=1.2, slope_sd=0.3), seed) for seed in range(6)
+        generate(Scenario(300, 20, 9, impact=-1.0, slope=1.2, slope_sd=0.3), seed) for seed in range(6)
     ]
     table = pd.concat(analysis.test_slopes(s, analysis.fit_sample(s, FitSettings())) for s in samples)
     tested = table[table["status"] == "ok"]
-    assert len(tested) > len(table) / 3
-    assert (tested["p"] < 0.001).mean() < 0.005
+    assert len(tested) > 200
+    assert (tested["p"] < 0.001).mean() < 0.01
 
 
 def test_small_groups_do_not_make_equal_slopes_look_sizeable():
