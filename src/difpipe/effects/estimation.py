@@ -26,17 +26,12 @@ SETTLED = 1e-3  # A Newton step's squared length, in SEs. It leaves an error far
 class AnchoredFit:
     """Raises LinAlgError if it finds no true maximum."""
 
-    _pulls: (
-        Array  # (effects, 1 + draws) the DIF's gradient in this sample, and its deviations under a design.
-    )
+    # (effects, 1 + draws) the DIF's gradient in this sample, and its deviations under a design.
+    _pulls: Array
 
     def __init__(self, likelihood: Likelihood, fit: Fit, anchors: Array) -> None:
-        self.index, self.scaled, self._fit, self._anchors = (
-            likelihood.index,
-            anchors.any(axis=0),
-            fit,
-            anchors,
-        )
+        self.index, self.scaled = likelihood.index, anchors.any(axis=0)
+        self._fit, self._anchors = fit, anchors
         values, impact = _start(self.index, fit, anchors)
         if not (_is_near(likelihood, fit, values) and self._settle_nearby(likelihood, values, impact)):
             maximum = maximise(likelihood, values, anchors, impact)
@@ -46,9 +41,8 @@ class AnchoredFit:
             self._step(maximum.gradient)
         self._free_deviations = np.empty(0)
         if (design := likelihood.sample.design) is not None:
-            self._free_deviations, pulls = self._distance.project(
-                score_deviations(likelihood, design, self.values)
-            )
+            deviations = score_deviations(likelihood, design, self.values)
+            self._free_deviations, pulls = self._distance.project(deviations)
             self._pulls = np.hstack([self._pulls, pulls])
 
     @property
@@ -59,9 +53,12 @@ class AnchoredFit:
     def _settle_nearby(self, likelihood: Likelihood, values: Array, impact: Array) -> bool:
         """Newton steps on the saturated fit's information, from its minimum-distance solution."""
         assert self._fit.saturated is not None
-        information = profile_in(self._fit.profiled, self._fit.saturated.information)
-        self._expand(information, values, impact)
-        self._step(information @ (self._fit.values - values)[: self.index.n_live])
+        rows, left = self._fit.profiled, self._fit.saturated.information
+        self._expand(profile_in(rows, left), values, impact)
+        back = (self._fit.values - values)[: self.index.n_live]
+        gradient = rows @ back @ rows
+        gradient[len(rows) :] += left @ back[len(rows) :]
+        self._step(gradient)
         likelihood.adapt(self.values)
         return any(
             self._step(likelihood.evaluate(self.values)[1]) < SETTLED for _ in range(MOST_NEWTON_STEPS)
@@ -82,9 +79,8 @@ class AnchoredFit:
         free, step = self._restriction.step(free_pulls, pulls)
         self.values[: distance.first_shift] += free[: distance.first_shift, 0]
         self.impact[self.scaled] += free[distance.first_shift :, 0]
-        self.values[index.shift] = (
-            dif + step.reshape(dif.shape) + np.outer(self.values[index.slope], self.impact)
-        )
+        explained = np.outer(self.values[index.slope], self.impact)
+        self.values[index.shift] = explained + dif + step.reshape(dif.shape)
         self._pulls = pulls - distance.precision @ step
         return float(np.vdot(free_pulls, free_pulls) + np.vdot(pulls, step))
 

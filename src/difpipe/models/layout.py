@@ -38,16 +38,11 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Chunk:
-    """Part of a block. `rows` is (patterns, width), padded with -1; `scores` is (patterns, width, items).
-
-    `length` is the most items that a row of the block answered.
-    """
+class Stack:
+    """Rows of a block. `rows` is (patterns, width), padded with -1. Each answered at most `length` items."""
 
     patterns: Array
     rows: Array
-    scores: Array
-    answered: Array | None
     length: int
 
     @property
@@ -58,6 +53,14 @@ class Chunk:
     def real(self) -> Any:
         """The type of its arithmetic. Single precision rounds by a hundredth of what the integrals err by."""
         return np.float64 if self.is_small else np.float32
+
+
+@dataclass(frozen=True)
+class Chunk(Stack):
+    """A stack with its `scores` and `answered`, each (patterns, width, items)."""
+
+    scores: Array
+    answered: Array | None
 
     @property
     def on_grid(self) -> bool:
@@ -125,6 +128,7 @@ def split_chunks(block: Block, pattern: Array) -> Iterator[Chunk]:
     labels = pattern[block.rows]
     order, sizes = _order(labels), np.bincount(labels)
     length = len(block.items) if block.answered is None else int(block.answered.sum(axis=1).max())
+    # A row on the grid has one array over items and one over nodes. On its own nodes it has two over both.
     grid_rows = max(2 * CHUNK_CELLS // max(length, USUAL_GRID_NODES), FEWEST_CHUNK_ROWS)
     own_rows = max(CHUNK_CELLS // (length * USUAL_OWN_NODES), FEWEST_CHUNK_ROWS)
     widest = grid_rows if block.answered is None else own_rows
@@ -149,7 +153,7 @@ def split_chunks(block: Block, pattern: Array) -> Iterator[Chunk]:
         yield Chunk(
             patterns[taken],
             np.where(inside, block.rows[local], -1),
+            length,
             block.scores.take(local, axis=0),
             None if block.answered is None else block.answered.take(local, axis=0),
-            length,
         )

@@ -10,7 +10,7 @@ import numpy as np
 
 from difpipe.core.arrays import Array
 from difpipe.models.chances import Chances
-from difpipe.models.layout import Chunk
+from difpipe.models.layout import Chunk, Stack
 from difpipe.models.posterior import Detail, ItemTerms, Posterior
 
 # A posterior's roughness is about its items' slope × its SD. With this many nodes to a unit of roughness,
@@ -29,19 +29,21 @@ class OwnNodes:
     """A chunk, and where its rows' nodes stand. They follow the parameters from one pass to the next."""
 
     def __init__(self, chunk: Chunk, x: Array) -> None:
-        self.chunk, self.count = chunk, 0
+        self.chunk, self.count = Stack(chunk.patterns, chunk.rows, chunk.length), 0
         self._placed_for: ItemTerms | None = None
         self.real = chunk.real
         self.x = np.repeat(x.astype(self.real), chunk.rows.shape[1], axis=0)
         self.n_items = chunk.scores.shape[2]
         scores = chunk.scores.reshape(-1, self.n_items)
         answered = None if chunk.answered is None else chunk.answered.reshape(scores.shape)
-        self.slots = self.places = None
+        # Where rows answered few of the items, each row keeps only its own, in `slots`.
+        self.slots: Array | None = None
+        self.places: Array | None = None
         if answered is not None and chunk.length * 2 < self.n_items:
             slots = np.argsort(~answered, axis=1, kind="stable")[:, : chunk.length]
             scores, answered = (np.take_along_axis(each, slots, axis=1) for each in (scores, answered))
-            self.slots = np.ascontiguousarray(slots.T)
-            self.places = self.slots * len(scores) + np.arange(len(scores))
+            self.slots = np.ascontiguousarray(slots.T, dtype=np.int32)
+            self.places = self.slots * len(scores) + np.arange(len(scores), dtype=np.int32)
         self.scores = np.ascontiguousarray(scores.T)
         self.unanswered = None if answered is None else np.ascontiguousarray(~answered.T)
         self.mode: Array = np.zeros(len(scores), self.real)

@@ -15,7 +15,7 @@ import numpy as np
 
 from difpipe.core.arrays import Array
 from difpipe.models.chances import Chances
-from difpipe.models.layout import Chunk
+from difpipe.models.layout import Stack
 from difpipe.models.parameters import Parameters
 
 Detail = Literal["rough", "usual", "fine"]  # For the curvature, the likelihood and the information.
@@ -49,7 +49,7 @@ class ItemTerms:
 class Posterior(ABC):
     """Arrays over j may hold only the items that each row answered, until `by_item` spreads them out."""
 
-    chunk: Chunk
+    chunk: Stack
     chances: Chances  # (j, q, cell)
     nodes: Array  # (q, cell), or (q, 1, 1)
     x: Array  # (c, 1 + comparisons)
