@@ -17,8 +17,9 @@ from difpipe.models.sandwich import score_deviations
 from difpipe.models.saturated import rough_impact
 
 # If holding the anchors moves the parameters less than this, in logits, the saturated fit's information
-# serves. The SEs of effects then change by 0.3% at most, which is about the information's own error.
+# serves. SEs then change by under 1%, and those of tested effects by about 0.3% at most.
 NEAR_RMS, NEAR_MOST = 0.015, 0.2
+NEAR_MOST_UNDER_DESIGN = 0.02  # A sandwich needs its scores and its information to be of one point.
 MOST_NEWTON_STEPS = 3
 SETTLED = 1e-3  # A Newton step's squared length, in SEs. It leaves an error far smaller than itself.
 
@@ -145,7 +146,8 @@ class AnchoredFit:
 
 def _is_near(likelihood: Likelihood, fit: Fit, values: Array) -> bool:
     moved = (values - fit.values)[likelihood.index.location] / likelihood.unit[:, None]
-    return np.mean(moved**2) <= NEAR_RMS**2 and np.abs(moved).max() <= NEAR_MOST
+    most = NEAR_MOST if likelihood.sample.design is None else NEAR_MOST_UNDER_DESIGN
+    return np.mean(moved**2) <= NEAR_RMS**2 and np.abs(moved).max() <= most
 
 
 def _start(index: Parameters, fit: Fit, anchors: Array) -> tuple[Array, Array]:

@@ -23,6 +23,7 @@ ABSENT = -300.0  # The step of a score that nobody has.
 # The trapezoid rule errs by 2 exp(−2π² (SD / spacing)²) on a normal posterior: 2e-5 at this ratio.
 SPACING_IN_POSTERIOR_SDS = 1.3
 WIDEST_SPACING = 0.5
+SPACING_IN_LOGITS = 1.5  # A steep item's curve is nearly a step, which must not fall between two nodes.
 RANGE_IN_SDS = 5.0
 MOST_NODES = 201
 GRID_SLACK = 1.08
@@ -92,6 +93,7 @@ class Categorical(Model):
         information = slope**2 * self.response(predictor, values[index.extra])[1]
         most = max(information[items].sum(axis=0).max() for items in tests)
         spacing = min(SPACING_IN_POSTERIOR_SDS / np.sqrt(most + sigma.min() ** -2), WIDEST_SPACING)
+        spacing = min(spacing, SPACING_IN_LOGITS / max(np.abs(slope).max(), 1.0))
         spacing = max(spacing, 2 * reach / (MOST_NODES - 1))
         nodes = self.nodes
         if len(nodes) and nodes[-1] * GRID_SLACK >= reach and nodes[1] - nodes[0] <= spacing * GRID_SLACK:

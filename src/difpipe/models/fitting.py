@@ -55,7 +55,8 @@ def fit_model(sample: Sample, settings: FitSettings) -> Fit:
 def maximise_saturated(likelihood: Likelihood, rough: bool = False) -> Maximum:
     anchors = np.zeros(likelihood.index.shift.shape, dtype=bool)
     start, impact = likelihood.start, np.zeros(anchors.shape[1])
-    if thinned := likelihood.thinned(THINNED_SHARE):
+    # An item that is constant among the few would send the linear model's residual variance to zero.
+    if likelihood.settings.model != "linear" and (thinned := likelihood.thinned(THINNED_SHARE)):
         first = maximise(thinned, start, anchors, impact, rough=True)
         start = first.values if first.converged else start
     return maximise(likelihood, start, anchors, impact, rough)
