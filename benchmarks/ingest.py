@@ -60,8 +60,8 @@ def _write_csv(frame: pd.DataFrame, path: Path) -> None:
 
 def _whole(case: str, settings: dict, folder: Path, points: int, limit_mib: int) -> Result:
     """From the file to the scored sample and its summary, with the memory of a process that does that."""
-    ours = time_call(partial(check, InputsConfig(**settings), folder), repeats=2)
-    peer = time_call(lambda: len(pd.read_csv(folder / settings["responses"]["files"][0])), repeats=2)
+    ours = time_call(partial(check, InputsConfig(**settings), folder), repeats=4)
+    peer = time_call(lambda: len(pd.read_csv(folder / settings["responses"]["files"][0])), repeats=4)
     booklets = ours.value.sample.responses.booklets
     return Result(
         case,

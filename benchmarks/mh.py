@@ -45,7 +45,7 @@ def item_loop(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
 def against_loop(scenario: Scenario) -> list[Result]:
     sample = generate(scenario, 1)
     arrays = np.ascontiguousarray(sample.codes().T), np.ascontiguousarray(sample.groups.codes.T)
-    peer = time_call(partial(item_loop, *arrays))
+    peer = time_call(partial(item_loop, *arrays), repeats=50, budget=3)
     responses, groups = sample.frames()
     unrefined = partial(difpipe.mantel_haenszel, responses, groups, refine="none")
     calls = {
@@ -54,7 +54,7 @@ def against_loop(scenario: Scenario) -> list[Result]:
     }
     results = []
     for name, (call, target) in calls.items():
-        ours = time_call(call)
+        ours = time_call(call, repeats=50, budget=3)
         figures = np.column_stack([ours.value.odds_ratio, ours.value.se / 2.35])
         agrees = np.allclose(figures, peer.value.reshape(-1, 3)[:, :2], rtol=1e-8, atol=0)
         note = "odds ratios and SEs to 1e-8"
