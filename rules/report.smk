@@ -26,6 +26,7 @@ rule rows:
         stage("rows").output,
     log:
         stage("rows").log,
+    priority: -1  # only the workbook waits for it
     conda:
         "../envs/difpipe.yaml"
     threads: 1

@@ -1,10 +1,17 @@
-"""Write one test's rows of the workbook, so that a change to another test does not repeat it."""
+"""Write one test's rows of the workbook, so that a change to another test does not repeat it.
 
+The MIMIC sheet has half of the cells and need not wait for the review, so it is a job of its own.
+"""
+
+from difpipe.effects.analysis import MimicResult
 from difpipe.report.sheets import WrittenRows
-from difpipe.report.workbook import write_test_rows
+from difpipe.report.workbook import write_mimic_rows, write_test_rows
 from difpipe.review.findings import Findings
 from difpipe.workflow.task import Task
 
 
 def run(task: Task) -> WrittenRows:
-    return write_test_rows(task.job.settings["cycle"], task.job.part, task.load("review", Findings))
+    cycle, test = task.job.settings["cycle"], task.job.part
+    if results := task.load_all("effects", MimicResult):
+        return write_mimic_rows(cycle, test, [result.table for result in results])
+    return write_test_rows(cycle, test, task.load("review", Findings))

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from difpipe.report import sheets
 from difpipe.report.cycle import gather_cycle
 from difpipe.report.sheets import Sheet, render_sheets, write_ahead
-from difpipe.report.workbook import render_workbook, write_test_rows
+from difpipe.report.workbook import render_workbook, write_mimic_rows, write_test_rows
 
 
 def members(workbook):
@@ -45,6 +45,9 @@ def together(*runs):
     used = [used for run in runs for used in run.settings.values()]
     run = replace(runs[0], tests=tests, settings=dict(zip(tests, used, strict=True)))
     written = [write_test_rows(run.cycle, name, findings) for name, findings in tests.items()]
+    for name, findings in tests.items():
+        if by_method := [table for _, table in findings.mimic.groupby("method", sort=False)]:
+            written.append(write_mimic_rows(run.cycle, name, by_method))
     return gather_cycle(run), {key: rows for test in written for key, rows in test.items()}
 
 

@@ -6,6 +6,7 @@ from difpipe.workflow.imports import defer
 
 defer("scipy.stats")
 from statsmodels.stats.multitest import fdrcorrection
+import scipy.stats
 
 print(*fdrcorrection([0.01, 0.04])[1], "scipy.stats.distributions" in sys.modules)
 from scipy.stats import norm

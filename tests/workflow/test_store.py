@@ -58,3 +58,11 @@ def test_a_result_of_another_type_or_with_a_flipped_bit_is_refused(tmp_path):
     (tmp_path / "arrays.parquet").write_bytes(content)
     with pytest.raises(OSError, match="checksum"):
         store.load(tmp_path, Design)
+
+
+def test_a_result_read_ahead_serves_one_load_and_is_then_read_again(tmp_path):
+    store.save({"n": 1}, tmp_path)
+    store.read_ahead(tmp_path)
+    first = store.load(tmp_path, dict)
+    first["n"] = 2
+    assert store.load(tmp_path, dict) == {"n": 1}

@@ -67,7 +67,7 @@ def gather_cycle(run: Run) -> Cycle:
     tables |= {
         "pooled": pooled,
         "decisions": decisions_table(made, flags),
-        "notes": pd.concat([tables["notes"], _keyed(run.cycle, {"": notes})], ignore_index=True),
+        "notes": pd.concat([tables["notes"], keyed(run.cycle, {"": notes})], ignore_index=True),
     }
     previous = run.previous and read_result(run.previous.parent, run.previous.name)
     changes = None if previous is None else changed_flags(previous, flags)
@@ -84,12 +84,12 @@ def stack_tests(cycle: str, tests: Mapping[str, Findings]) -> dict[str, pd.DataF
     """Each table of Findings over these tests."""
     names = [field.name for field in fields(Findings) if field.name not in ("n_people", "design")]
     return {
-        name: _keyed(cycle, {test: getattr(findings, name) for test, findings in tests.items()})
+        name: keyed(cycle, {test: getattr(findings, name) for test, findings in tests.items()})
         for name in names
     }
 
 
-def _keyed(cycle: str, by_test: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+def keyed(cycle: str, by_test: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """The tests' tables one under another, starting with `cycle` and `test`."""
     # An empty table may lack columns, and stacking it would turn the others' whole numbers into floats.
     filled = {test: table for test, table in by_test.items() if len(table)} or by_test

@@ -1,6 +1,7 @@
 """Self-contained HTML pages: Jinja templates that extend base.html, with their style and scripts inlined."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,12 @@ HERE = Path(__file__).parent
 def render_page(template: Path, /, **context: Any) -> str:
     """Everything in `context` is escaped, so users' text stays text."""
     return _environment(template.parent).get_template(template.name).render(context)
+
+
+def template_compilers() -> list[Callable[[], object]]:
+    """The slow part of rendering the report, in pieces that can be done ahead."""
+    environment = _environment(HERE / "templates")
+    return [partial(environment.get_template, name) for name in environment.list_templates()]
 
 
 @cache

@@ -29,8 +29,7 @@ def protect(exact: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
         tables[name] = _blank(tables[name], ~_among(tables[name], large), _figures(tables[name]))
     for name in ("flags", "mh", "mimic"):
         if len(table := tables[name]):
-            # Either size would give the other away, by subtraction from the item's people.
-            tables[name] = _blank(table, _too_few(table[SIZES]).any(axis=1), SIZES)
+            tables[name] = without_small_sizes(table)
     tables["mh"] = _blank(tables["mh"], tables["mh"]["n_focal"].isna(), _figures(tables["mh"]))
     for name in ("booklets", "exclusions"):
         tables[name] = _blank(tables[name], _too_few(tables[name]["n_people"]), ["n_people"])
@@ -38,6 +37,11 @@ def protect(exact: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     tables["groups"] = _groups(tables["groups"][tables["groups"]["n_people"] > 0])
     tables["sizes"] = tables["sizes"][COMPARISON]
     return tables
+
+
+def without_small_sizes(table: pd.DataFrame) -> pd.DataFrame:
+    """Both go, since either would give the other away by subtraction from the item's people."""
+    return _blank(table, _too_few(table[SIZES]).any(axis=1), SIZES)
 
 
 def _correlations(pairs: pd.DataFrame, large: pd.DataFrame) -> pd.DataFrame:

@@ -1,13 +1,13 @@
 """report.xlsx: the result tables and the report's summaries, one to a sheet."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
 from difpipe.core.privacy import FEWEST
-from difpipe.report.cycle import Cycle, stack_tests
+from difpipe.report.cycle import Cycle, keyed, stack_tests
 from difpipe.report.overview import by_comparison, class_counts, summarise
-from difpipe.report.privacy import protect
+from difpipe.report.privacy import protect, without_small_sizes
 from difpipe.report.run import TABLES
 from difpipe.report.sheets import Sheet, WrittenRows, render_sheets, write_ahead
 from difpipe.review.findings import Findings
@@ -16,7 +16,7 @@ DESCRIPTIVE = ("groups", "associations", "booklets", "exclusions", "rules")
 
 
 def render_workbook(cycle: Cycle, written: WrittenRows | None = None) -> bytes:
-    """`written` holds what `write_test_rows` gave for any of the tests."""
+    """`written` holds what the two functions below gave for any of the tests."""
     summary = summarise(cycle)
     lines = [
         summary.headline,
@@ -37,9 +37,14 @@ def render_workbook(cycle: Cycle, written: WrittenRows | None = None) -> bytes:
 
 
 def write_test_rows(cycle: str, test: str, findings: Findings) -> WrittenRows:
-    """One test's rows of the workbook, which serve for as long as its findings do."""
+    """One test's rows of all sheets but `mimic`. They serve for as long as its findings do."""
     tables = protect(stack_tests(cycle, {test: findings}))
-    return write_ahead(_sheets(tables | {"counts": class_counts(tables["flags"])}))
+    return write_ahead(_sheets(tables | {"counts": class_counts(tables["flags"]), "mimic": None}))
+
+
+def write_mimic_rows(cycle: str, test: str, by_method: Sequence[pd.DataFrame]) -> WrittenRows:
+    table = keyed(cycle, {test: pd.concat(by_method, ignore_index=True)})
+    return write_ahead(_sheets({"mimic": without_small_sizes(table)}))
 
 
 def _sheets(tables: Mapping[str, pd.DataFrame | None]) -> list[Sheet]:

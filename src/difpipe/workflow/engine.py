@@ -6,8 +6,8 @@ from difpipe.workflow.imports import defer
 
 
 def main() -> None:
-    # Snakemake imports every plugin, and the one for Slurm imports these for its efficiency reports.
-    defer("pandas", "numpy")
+    # Snakemake imports these for the Slurm plugin's efficiency reports, its own reports and remote files.
+    defer("pandas", "numpy", "requests")
     gc.disable()
     from snakemake import cli
 

@@ -98,10 +98,13 @@ class Plan:
 
     def is_done(self, name: str) -> bool:
         index = read_json(self.index(name))
-        return bool(index) and all(
-            path.is_file() and path.stat().st_size == size
-            for path, size in ((self.work / name / file, size) for file, size in index["files"].items())
-        )
+        folder = self.work / name
+        try:
+            return bool(index) and all(
+                (folder / file).stat().st_size == size for file, size in index["files"].items()
+            )
+        except OSError:
+            return False
 
     def pending(self) -> list[str]:
         """The jobs that must run for the last one to be done."""

@@ -30,7 +30,10 @@ def make_plan(config: Config, fingerprints: Fingerprints) -> tuple[Plan, list[st
     reviews, rows = [], []
     for name, test in config.tests.items():
         reviews.append(planner.add_test(name, test))
-        rows.append(planner.add("rows", name, {"cycle": config.cycle.cycle}, review=reviews[-1:]))
+        label, effects = {"cycle": config.cycle.cycle}, planner.jobs[reviews[-1]].needs["effects"]
+        rows.append(planner.add("rows", name, label, review=reviews[-1:]))
+        if effects:
+            rows.append(planner.add("rows", name, label, effects=effects))
     for folder in config.cycle.history:
         _check_history(config.folder / folder, config.output)
     consulted = [f"{folder.rstrip('/')}/{name}" for folder in config.cycle.history for name in HISTORY_FILES]

@@ -13,9 +13,10 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from difpipe.workflow.imports import defer
@@ -95,7 +96,12 @@ def _fork_jobs(plan: Plan, source: str, listener: socket.socket, line: socket.so
     from difpipe.workflow.task import execute
 
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while line not in select.select([listener, line], [], [])[0]:
+    chores = _chores(plan)
+    while line not in (ready := select.select([listener, line], [], [], 0 if chores else None)[0]):
+        if not ready:
+            with suppress(Exception):  # The job that needs it will meet the same fault, and report it.
+                chores.pop()()
+            continue
         connection, _ = listener.accept()
         with connection:
             if os.fork() == 0:
@@ -105,6 +111,15 @@ def _fork_jobs(plan: Plan, source: str, listener: socket.socket, line: socket.so
                     connection.sendall(f"{execute(plan, name, int(threads), lambda: source)}\n".encode())
                 finally:
                     os._exit(0)
+
+
+def _chores(plan: Plan) -> list[Callable[[], object]]:
+    """What the cycle's last jobs would wait for, and the server can do while Snakemake starts."""
+    from difpipe.report.page import template_compilers
+    from difpipe.workflow.store import read_ahead
+
+    kept = [name for name, job in plan.jobs.items() if job.stage in ("review", "rows") and plan.is_done(name)]
+    return [*template_compilers(), *(partial(read_ahead, plan.work / name) for name in kept)]
 
 
 def _preload() -> str:

@@ -25,6 +25,7 @@ T = TypeVar("T")
 ARRAYS = "arrays.parquet"
 ARRAY_SCHEMA = pa.schema([("bytes", pa.binary())])
 CHUNK_BYTES = 1 << 22
+_read_ahead: dict[Path, Any] = {}
 
 
 def save(value: object, folder: Path, beside: Sequence[str] = ()) -> None:
@@ -38,10 +39,19 @@ def save(value: object, folder: Path, beside: Sequence[str] = ()) -> None:
 
 def load(folder: Path, kind: type[T]) -> T:
     """Read a result, which must be of the type that the reading stage declares."""
-    value = _Reader(folder).decode(json.loads((folder / INDEX).read_bytes())["value"])
+    value = _read_ahead.pop(folder) if folder in _read_ahead else _read(folder)
     if not isinstance(value, kind):
         raise TypeError(f"{folder} holds a {type(value).__name__}, not a {kind.__name__}")
     return value
+
+
+def read_ahead(folder: Path) -> None:
+    """Have a result ready for the next `load`. A folder's name fixes its content, so it cannot go stale."""
+    _read_ahead[folder] = _read(folder)
+
+
+def _read(folder: Path) -> Any:
+    return _Reader(folder).decode(json.loads((folder / INDEX).read_bytes())["value"])
 
 
 class _Writer:
@@ -84,7 +94,7 @@ class _Writer:
     def write_table(self, table: pa.Table, name: str) -> str:
         file = f"{name.lstrip('.') or 'table'}.parquet"
         with atomic(self.folder / file) as partial:
-            pq.write_table(table, partial, write_page_checksum=True)
+            pq.write_table(table, partial, write_statistics=False, write_page_checksum=True)
         self.files.append(file)
         return file
 
