@@ -22,6 +22,7 @@ SESSIONS = (
     "session as its own entry under 'tests'."
 )
 _NOT_PEOPLE = [spell(name) for name in ("key", "answer key") for spell in (str, str.upper, str.title)]
+LONGEST_NUMBER = 18  # Digits that fit in 64 bits.
 
 
 def checked_ids(stack: Stack, names: Sequence[str], setting: str) -> Column:
@@ -70,8 +71,17 @@ def _same_tokens(one: Ingested, other: Ingested) -> bool:
     return all(np.array_equal(a.stored, b.stored) for a, b in zip(one.blocks, other.blocks, strict=False))
 
 
+def _are_distinct_numbers(ids: Column) -> bool:
+    """Ids that differ as numbers differ as text, and numbers are far quicker to compare."""
+    if not pc.all(pc.ascii_is_decimal(ids)).as_py() or pc.max(pc.binary_length(ids)).as_py() > LONGEST_NUMBER:
+        return False
+    return bool(np.diff(np.sort(ids.cast(pa.int64()).to_numpy())).all())
+
+
 def _repeats(ids: Column) -> tuple[int, int, int] | None:
     """The two rows of the first id to repeat, and the number of rows that repeat one."""
+    if _are_distinct_numbers(ids):
+        return None
     count = len(ids) - pc.count_distinct(ids).as_py()
     if not count:
         return None

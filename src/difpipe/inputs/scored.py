@@ -22,6 +22,8 @@ from difpipe.inputs.ranges import ItemFault
 from difpipe.inputs.scoring import BLANK, ItemScores, Response, score_items
 from difpipe.inputs.text import canonical, folded, quoted
 
+FEW_TOKENS = 16
+
 
 @dataclass(frozen=True)
 class Piece:
@@ -134,7 +136,7 @@ def _pieces(files: Sequence[Ingested], names: list[str], tallies: list[Counter[R
             for row, column in enumerate(block.items):
                 if (item := places[column]) is None:
                     continue
-                counts = np.bincount(block.tokens(row), minlength=1)
+                counts = _count(block.tokens(row))
                 used = (np.flatnonzero(counts[1:]) + 1).tolist()
                 responses = {token: _response(file, file.items[column], file.values[token]) for token in used}
                 for token, response in responses.items():
@@ -144,6 +146,14 @@ def _pieces(files: Sequence[Ingested], names: list[str], tallies: list[Counter[R
                 piece.responses.append(responses)
             yield piece
         first += len(file.rows)
+
+
+def _count(tokens: Array) -> Array:
+    """How often each token occurs. For a few, comparing is many times quicker than `bincount`."""
+    highest = int(tokens.max(initial=0))
+    if highest > FEW_TOKENS:
+        return np.bincount(tokens)
+    return np.array([np.count_nonzero(tokens == token) for token in range(highest + 1)])
 
 
 def _response(file: Ingested, item: str, text: str) -> Response:
