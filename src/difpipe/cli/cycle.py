@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 
 from difpipe.cli.options import shown
-from difpipe.config.load import load_config, read_yaml
+from difpipe.config.load import load_config, read_config
 from difpipe.core.errors import InputError
 from difpipe.report.run import REPORT
 from difpipe.workflow import workspace
@@ -29,7 +29,7 @@ LOW_DISK_BYTES = 1 << 20
 
 
 def run_cycle(path: Path, options: list[str], server: Server) -> None:
-    config = config_for_run(read_yaml(path), path.absolute().parent, path)
+    config = config_for_run(read_config(path))
     say = partial(print, flush=True)
     with begin(config, partial(say, f"Waiting for another run in {config.work} to end.")) as begun:
         forced = any(option.startswith(FORCING) for option in options)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -105,11 +106,31 @@ def _describe(fault: ErrorDetails, settings: Any) -> str:
     return ": ".join(filter(None, [".".join(keys), message if message[-1] in ".?" else f"{message}."]))
 
 
+@dataclass(frozen=True)
+class GivenConfig:
+    """Settings that are not checked yet, and where they came from. Their paths start from `folder`."""
+
+    settings: Mapping[str, Any]
+    folder: Path
+    path: Path | None = None
+    layers: Sequence[Path] = ()
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def place(self) -> Path | None:
+        """The first file's full path."""
+        return self.path and self.folder.resolve() / self.path.name
+
+    @property
+    def named(self) -> bool:
+        return "cycle" in self.settings
+
+
 def load_config(path: Path, layers: Sequence[Path] = (), overrides: Mapping[str, Any] = {}) -> Config:
-    return parse_config(read_layers(path, layers, overrides), path.absolute().parent, path, layers, overrides)
+    return parse_config(read_config(path, layers, overrides))
 
 
-def read_layers(path: Path, layers: Sequence[Path], overrides: Mapping[str, Any]) -> dict[str, Any]:
+def read_config(path: Path, layers: Sequence[Path] = (), overrides: Mapping[str, Any] = {}) -> GivenConfig:
     """A config file's settings, with further files and then single settings laid over them."""
     merged = read_yaml(path)
     for layer in filter(None, [*map(read_yaml, layers), overrides]):
@@ -117,17 +138,11 @@ def read_layers(path: Path, layers: Sequence[Path], overrides: Mapping[str, Any]
     if layers and "cycle" not in merged:
         # The first file's name would be the default, and it is often shared between cycles.
         raise InputError("With several config files, one of them must set `cycle`. Add it.")
-    return merged
+    return GivenConfig(merged, path.absolute().parent, path, layers, overrides)
 
 
-def parse_config(
-    settings: Mapping[str, Any],
-    folder: Path,
-    path: Path | None = None,
-    layers: Sequence[Path] = (),
-    overrides: Mapping[str, Any] = {},
-) -> Config:
-    """`settings` are those of `read_layers`, and the arguments after `folder` say where they came from."""
+def parse_config(given: GivenConfig) -> Config:
+    settings, path = given.settings, given.path
     source = path or "The config"
     if fault := unknown_keys(settings, [*Cycle.model_fields, *Analysis.model_fields, "tests"]):
         hint = " This looks like a study, which `difpipe study` runs." if "study" in settings else ""
@@ -143,8 +158,10 @@ def parse_config(
         str(name): validate(Analysis, override(shared, own or {}), f"{source}, test {name}")
         for name, own in by_test.items()
     } or {ONLY_TEST: validate(Analysis, override(shared, {}), source)}
-    place, further = path and folder.resolve() / path.name, tuple(layer.resolve() for layer in layers)
-    return Config(folder.resolve(), place, cycle, tests, "cycle" in settings, further, dict(overrides))
+    layers = tuple(layer.resolve() for layer in given.layers)
+    return Config(
+        given.folder.resolve(), given.place, cycle, tests, given.named, layers, dict(given.overrides)
+    )
 
 
 def parse_cycle(settings: Mapping[str, Any], path: Path | None) -> Cycle:

@@ -81,7 +81,7 @@ def usable(groups: Groups, keep_unknown: bool) -> Array:
         return np.ones(len(unknown), dtype=bool)
     if not keep_unknown:
         return ~unknown.any(axis=1)
-    completions = unknown @ np.log2([len(v.focal) + 1 for v in groups.variables], dtype=np.float32)
+    completions = unknown @ np.log2(groups.widths, dtype=np.float32)
     summable = ~unknown.all(axis=1) & (completions <= np.log2(MOST_COMPLETIONS) + 1e-4)
     return summable & ~unknown[:, often_unknown(groups)].any(axis=1)
 
@@ -133,7 +133,7 @@ def _completions(groups: Groups, kinds: Array, mass: Array) -> tuple[Array, Arra
         coefficients = np.linalg.lstsq(covariance[np.ix_(seen, seen)], covariance[seen], rcond=None)[0]
         predicted = mean + centred[members][:, seen] @ coefficients
         open_columns = np.flatnonzero(mask)
-        levels = np.array(list(product(*(range(len(groups.variables[v].focal) + 1) for v in open_columns))))
+        levels = np.array(list(product(*map(range, groups.widths[open_columns]))))
         chance = np.ones((len(members), len(levels)))
         filled = np.repeat(kinds[members, None], len(levels), axis=1)
         for place, column in enumerate(open_columns):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from snakemake.exceptions import WorkflowError
 from snakemake.io import ancient
@@ -19,6 +19,9 @@ from difpipe.workflow.faults import explain
 from difpipe.workflow.jobs import INDEX, JOB_LOG, KEY_PATTERN, TEST_PATTERN, Job, Plan, load_plan
 from difpipe.workflow.server import SERVER_KEY, WORK_KEY, fork_server
 from difpipe.workflow.software import PACKAGE
+
+if TYPE_CHECKING:
+    from difpipe.config.load import GivenConfig
 
 BASE_MB, BASE_MINUTES = 1000, 10
 MB_PER_THREAD = 50
@@ -55,14 +58,14 @@ class Pipeline:
 
         given = _given_config(self.workflow, settings)
         if not self.workflow.is_main_process:
-            plan = load_plan(parse_config(*given).work)
+            plan = load_plan(parse_config(given).work)
             self._enter(plan)
             return plan, None
         if self.workflow.output_settings.dryrun:
-            plan, reasons = preview(parse_config(*given))
+            plan, reasons = preview(parse_config(given))
             logger.info(describe_run(plan, reasons or _lost_work(plan)))
             return plan, None
-        config = config_for_run(*given)
+        config = config_for_run(given)
         if config.work in _held_folders:
             raise WorkflowError(f"Two modules share the work folder {config.work}. Give each its own.")
         _held_folders.add(config.work)
@@ -174,20 +177,17 @@ def _lost_work(plan: Plan) -> list[str]:
     return ["the work folder no longer holds what the results were made from"] if plan.pending() else []
 
 
-def _given_config(workflow: Any, settings: Mapping[str, Any]) -> tuple:
-    """The arguments of `parse_config`.
-
-    Files are read again by difpipe's own rules, so that both ways of running give the same results.
-    """
-    from difpipe.config.load import read_layers
+def _given_config(workflow: Any, settings: Mapping[str, Any]) -> "GivenConfig":
+    """Files are read again by difpipe's own rules, so that both ways of running give the same results."""
+    from difpipe.config.load import GivenConfig, read_config
 
     if set(settings) == {"configfile"}:
         files, overrides = [settings["configfile"]], {}
     elif not workflow.modifier.is_main_snakefile():
-        return settings, Path.cwd()
+        return GivenConfig(settings, Path.cwd())
     else:
         files, overrides = workflow.overwrite_configfiles, workflow.config_settings.config
     if not files:
         raise WorkflowError("Name the config: snakemake --cores all --configfile CONFIG")
     path, *layers = (Path(file).absolute() for file in files)
-    return read_layers(path, layers, overrides), path.parent, path, layers, overrides
+    return read_config(path, layers, overrides)

@@ -4,13 +4,12 @@
 """
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from difpipe.config.load import load_config, parse_config, parse_cycle
+from difpipe.config.load import GivenConfig, load_config, parse_config, parse_cycle
 from difpipe.config.model import Config
 from difpipe.core.errors import InputError
 from difpipe.report.run import OUTPUT_FILES
@@ -82,18 +81,11 @@ def begin(config: Config, waiting: Callable[[], object]) -> Iterator[Run]:
         os.close(held)
 
 
-def config_for_run(
-    settings: Mapping[str, Any],
-    folder: Path,
-    path: Path | None = None,
-    layers: Sequence[Path] = (),
-    overrides: Mapping[str, Any] = {},
-) -> Config:
+def config_for_run(given: GivenConfig) -> Config:
     """As `parse_config`. A fault in the config fails the run too, so the results that it names are marked."""
-    cycle = parse_cycle(settings, path)
-    owner = None if "cycle" in settings or not path else folder.resolve() / path.name
-    with _marking_on_failure(folder / cycle.output, cycle.cycle, owner):
-        return parse_config(settings, folder, path, layers, overrides)
+    cycle = parse_cycle(given.settings, given.path)
+    with _marking_on_failure(given.folder / cycle.output, cycle.cycle, None if given.named else given.place):
+        return parse_config(given)
 
 
 def check_config_unchanged(plan: Plan) -> None:
