@@ -16,7 +16,7 @@ from pyarrow import csv
 from benchmarks.harness import Result, time_call, time_command
 from difpipe.config.inputs import InputsConfig
 from difpipe.inputs.check import check
-from difpipe.inputs.ingest import ingest
+from difpipe.inputs.read.ingest import ingest
 
 ITEMS, VARIABLES = 60, 10
 POOL, ADAPTIVE_ITEMS = 1000, 40

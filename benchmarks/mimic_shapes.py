@@ -7,8 +7,8 @@ import numpy as np
 import difpipe
 from benchmarks.harness import Result, time_call
 from benchmarks.mimic_data import ask_peer, simulated
-from difpipe.effects import analysis
-from difpipe.effects.settings import AnchorSettings, FitSettings
+from difpipe.mimic_analysis import analysis
+from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings
 from difpipe.simulate.generate import Simulated
 
 # People, items, variables, a description, and the scenario's other settings.

@@ -10,11 +10,11 @@ from pathlib import Path
 from benchmarks.harness import Result, time_call
 from benchmarks.pipeline_cycles import run_cycle, scenario, write_config, write_test
 from difpipe.config.load import read_yaml
-from difpipe.effects.settings import AnchorSettings, FitSettings
 from difpipe.mh.settings import MHSettings
+from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings
 from difpipe.report.results import write_results
 from difpipe.report.run import Provenance, Run, Settings
-from difpipe.review.findings import Findings
+from difpipe.verdicts.findings import Findings
 from difpipe.workflow.store import load
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "timss2019_math.yaml"

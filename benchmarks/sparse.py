@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from benchmarks.harness import Result, time_call
 from benchmarks.mimic_data import simulated
-from difpipe.effects import analysis as mimic
-from difpipe.effects.settings import AnchorSettings, FitSettings
+from difpipe.mimic_analysis import analysis as mimic
+from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings
 from difpipe.simulate.generate import Simulated
 
 MOST_ADDED = 5

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from difpipe.effects.analysis import AnchorChoice, Fits, choose_anchors
-from difpipe.effects.settings import AnchorSettings
+from difpipe.mimic_analysis.analysis import AnchorChoice, Fits, choose_anchors
+from difpipe.mimic_analysis.settings import AnchorSettings
 from difpipe.workflow.task import Task
 
 

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from difpipe.effects.analysis import Fits, diagnose
 from difpipe.inputs.assemble import Assembly
+from difpipe.mimic_analysis.analysis import Fits, diagnose
 from difpipe.workflow.task import Task
 
 

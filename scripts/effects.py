@@ -1,7 +1,7 @@
 """Test the items against one method's anchors."""
 
-from difpipe.effects.analysis import AnchorChoice, Fits, MimicResult, test_items
 from difpipe.inputs.assemble import Assembly
+from difpipe.mimic_analysis.analysis import AnchorChoice, Fits, MimicResult, test_items
 from difpipe.workflow.task import Task
 
 

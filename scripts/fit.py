@@ -1,8 +1,8 @@
 """Fit the saturated MIMIC model."""
 
-from difpipe.effects.analysis import Fits, fit_sample
-from difpipe.effects.settings import FitSettings
 from difpipe.inputs.assemble import Assembly
+from difpipe.mimic_analysis.analysis import Fits, fit_sample
+from difpipe.mimic_analysis.settings import FitSettings
 from difpipe.workflow.task import Task
 
 

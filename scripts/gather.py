@@ -1,7 +1,7 @@
 """Bring the cycle's tests together."""
 
 from difpipe.report.cycle import Cycle, gather_cycle
-from difpipe.review.findings import Findings
+from difpipe.verdicts.findings import Findings
 from difpipe.workflow.results import planned_run
 from difpipe.workflow.task import Task
 

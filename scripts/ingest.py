@@ -1,8 +1,8 @@
 """Read one file of responses or of background."""
 
 from difpipe.config.inputs import BackgroundConfig, Reading
-from difpipe.inputs.ingest import ingest, ingest_background
-from difpipe.inputs.ingested import Ingested
+from difpipe.inputs.read.ingest import ingest, ingest_background
+from difpipe.inputs.read.ingested import Ingested
 from difpipe.workflow.task import Task
 
 

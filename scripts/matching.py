@@ -2,7 +2,7 @@
 
 from difpipe.config.inputs import InputsConfig
 from difpipe.inputs.assemble import Assembly, outside_score
-from difpipe.inputs.ingested import Ingested
+from difpipe.inputs.read.ingested import Ingested
 from difpipe.mh.matching import Matching, match
 from difpipe.mh.settings import MHSettings
 from difpipe.workflow.task import Task

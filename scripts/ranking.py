@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from difpipe.effects.analysis import Fits, rank_items
+from difpipe.mimic_analysis.analysis import Fits, rank_items
 from difpipe.workflow.task import Task
 
 

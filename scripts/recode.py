@@ -2,7 +2,7 @@
 
 from difpipe.config.inputs import InputsConfig
 from difpipe.inputs.assemble import Assembly, assemble
-from difpipe.inputs.ingested import Ingested
+from difpipe.inputs.read.ingested import Ingested
 from difpipe.workflow.task import Task
 
 

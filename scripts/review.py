@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from difpipe.effects.analysis import AnchorChoice, MimicResult
 from difpipe.inputs.assemble import Assembly
 from difpipe.mh.analysis import MHResult
-from difpipe.review.findings import Findings, review_test
-from difpipe.review.groups import summarise_groups
+from difpipe.mimic_analysis.analysis import AnchorChoice, MimicResult
+from difpipe.verdicts.findings import Findings, review_test
+from difpipe.verdicts.groups import summarise_groups
 from difpipe.workflow.task import Task
 
 

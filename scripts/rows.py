@@ -3,10 +3,10 @@
 The MIMIC sheet has half of the cells and need not wait for the review, so it is a job of its own.
 """
 
-from difpipe.effects.analysis import MimicResult
+from difpipe.mimic_analysis.analysis import MimicResult
 from difpipe.report.sheets import WrittenRows
 from difpipe.report.workbook import write_mimic_rows, write_test_rows
-from difpipe.review.findings import Findings
+from difpipe.verdicts.findings import Findings
 from difpipe.workflow.task import Task
 
 

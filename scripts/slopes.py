@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from difpipe.effects.analysis import Fits, test_slopes
 from difpipe.inputs.assemble import Assembly
+from difpipe.mimic_analysis.analysis import Fits, test_slopes
 from difpipe.workflow.task import Task
 
 

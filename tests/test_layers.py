@@ -5,8 +5,8 @@ import difpipe
 
 # From the top down, as in docs/code.md.
 LAYERS = [
-    *("__main__", "__init__", "cli", "api", "simulate", "workflow", "report", "review", "inputs", "config"),
-    *("mh", "effects", "anchors", "models", "core"),
+    *("__main__", "__init__", "cli", "api", "simulate", "workflow", "report", "verdicts", "inputs", "config"),
+    *("mh", "mimic_analysis", "anchors", "models", "core"),
 ]
 
 

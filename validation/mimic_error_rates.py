@@ -10,11 +10,11 @@ import pandas as pd
 
 from difpipe.core.classes import ALPHA
 from difpipe.core.tables import Status
-from difpipe.effects import analysis as mimic
-from difpipe.effects.settings import AnchorSettings, FitSettings
 from difpipe.mh import analysis as mh
 from difpipe.mh.matching import match
 from difpipe.mh.settings import MHSettings
+from difpipe.mimic_analysis import analysis as mimic
+from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings
 from difpipe.simulate.generate import Scenario, Simulated, generate
 
 MOST_SIGNIFICANT, MOST_CLASSED = 0.07, 0.01

@@ -14,10 +14,10 @@ from threadpoolctl import threadpool_limits
 
 from difpipe.anchors.selection import Request
 from difpipe.core.classes import ALPHA
-from difpipe.effects.choice import select
-from difpipe.effects.outcome import Outcome
-from difpipe.effects.settings import FitSettings
-from difpipe.models.fitting import fit_likelihood
+from difpipe.mimic_analysis.choice import select
+from difpipe.mimic_analysis.outcome import Outcome
+from difpipe.mimic_analysis.settings import FitSettings
+from difpipe.models.estimation.fitting import fit_likelihood
 from difpipe.models.likelihood import Likelihood
 from difpipe.simulate.generate import Scenario, Simulated, generate
 from difpipe.simulate.studies.config import load_study

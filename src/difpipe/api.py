@@ -11,12 +11,20 @@ import pandas as pd
 from difpipe.anchors.strategies import strategy_of
 from difpipe.core.errors import DifWarning, InputError
 from difpipe.core.tables import Note, listed, text_column
-from difpipe.effects import analysis as mimic_analysis
-from difpipe.effects.settings import Anchors, AnchorSettings, FitSettings, Method, Model, Ranking, is_single
 from difpipe.inputs import frames
 from difpipe.mh import analysis as mh_analysis
 from difpipe.mh.matching import match
 from difpipe.mh.settings import MHSettings
+from difpipe.mimic_analysis import analysis as mimic_analysis
+from difpipe.mimic_analysis.settings import (
+    Anchors,
+    AnchorSettings,
+    FitSettings,
+    Method,
+    Model,
+    Ranking,
+    is_single,
+)
 
 
 def mantel_haenszel(

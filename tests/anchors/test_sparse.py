@@ -12,7 +12,7 @@ from difpipe.anchors.selection import Request
 from difpipe.anchors.sparse_prior import prior_for
 from difpipe.anchors.sparse_readings import Column, Readings
 from difpipe.core.errors import DifWarning
-from difpipe.models.fitting import fit_model
+from difpipe.models.estimation.fitting import fit_model
 from difpipe.models.saturated import SaturatedFit
 from difpipe.models.settings import FitSettings
 from difpipe.simulate.generate import Scenario, generate

@@ -7,7 +7,7 @@ from difpipe import InputError
 from difpipe.config.inputs import InputsConfig
 from difpipe.core.responses import OMITTED
 from difpipe.inputs.check import check, describe
-from difpipe.inputs.draft import draft_config
+from difpipe.inputs.draft.config import draft_config
 
 
 @pytest.fixture

@@ -11,8 +11,9 @@ import pytest
 
 from difpipe import InputError
 from difpipe.core.responses import NOT_ADMINISTERED, NOT_REACHED, OMITTED
-from difpipe.inputs import ingest, limits, long
+from difpipe.inputs import limits
 from difpipe.inputs.formats import delimited, statistical
+from difpipe.inputs.read import ingest, long
 
 
 def csv(frame, **options):

@@ -10,7 +10,7 @@ from difpipe import InputError
 from difpipe.config.inputs import InputsConfig
 from difpipe.core.groups import Variable
 from difpipe.inputs.assemble import outside_score
-from difpipe.inputs.ingest import ingest
+from difpipe.inputs.read.ingest import ingest
 
 
 def cycled(frame, *values):

@@ -8,7 +8,7 @@ import yaml
 from difpipe.config.inputs import InputsConfig
 from difpipe.core.responses import NOT_ADMINISTERED, OMITTED
 from difpipe.inputs.check import check
-from difpipe.inputs.draft import draft_config
+from difpipe.inputs.draft.config import draft_config
 
 
 def scores(codes):

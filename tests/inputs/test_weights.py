@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from difpipe import InputError
-from difpipe.inputs import weights
+from difpipe.inputs.people import weights
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from difpipe.models import categorical, layout, likelihood
-from difpipe.models.calibration import calibrate
-from difpipe.models.fitting import fit_likelihood, fit_model
+from difpipe.models.estimation.calibration import calibrate
+from difpipe.models.estimation.fitting import fit_likelihood, fit_model
 from difpipe.models.likelihood import Likelihood
 from difpipe.models.settings import FitSettings
 from difpipe.simulate.generate import Scenario, generate

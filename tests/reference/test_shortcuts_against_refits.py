@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from difpipe.core.design import Design
-from difpipe.effects import analysis
-from difpipe.effects.settings import AnchorSettings, FitSettings
 from difpipe.inputs.frames import sample_from_frames
+from difpipe.mimic_analysis import analysis
+from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings
 
 
 @pytest.mark.parametrize("ranking", ["mean_p", "mean_absolute"])

@@ -8,16 +8,16 @@ import pytest
 import yaml
 
 from difpipe.config.load import load_config
-from difpipe.effects import analysis as mimic
-from difpipe.effects.settings import AnchorSettings, FitSettings, is_single
 from difpipe.inputs.check import check
 from difpipe.mh.analysis import analyse
+from difpipe.mimic_analysis import analysis as mimic
+from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings, is_single
 from difpipe.report.results import write_results
 from difpipe.report.run import Provenance, Run, Settings
-from difpipe.review.findings import review_test
-from difpipe.review.groups import summarise_groups
 from difpipe.simulate.demo import write_demo
 from difpipe.simulate.generate import Planted, Scenario, generate
+from difpipe.verdicts.findings import review_test
+from difpipe.verdicts.groups import summarise_groups
 
 
 def run_of(path):

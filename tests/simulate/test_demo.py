@@ -3,12 +3,12 @@ import pytest
 
 from difpipe import InputError
 from difpipe.config.load import load_config
-from difpipe.effects.analysis import analyse, fit_sample
-from difpipe.effects.analysis import test_slopes as slope_tests
-from difpipe.effects.settings import AnchorSettings, FitSettings
 from difpipe.inputs.check import check
 from difpipe.mh import analysis as mh
 from difpipe.mh.settings import MHSettings
+from difpipe.mimic_analysis.analysis import analyse, fit_sample
+from difpipe.mimic_analysis.analysis import test_slopes as slope_tests
+from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings
 from difpipe.simulate.demo import write_demo
 from difpipe.simulate.studies.fitted import fit_bank
 

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from difpipe import InputError
 from difpipe.cli.main import app
-from difpipe.models.calibration import calibrate
+from difpipe.models.estimation.calibration import calibrate
 from difpipe.simulate.generate import Scenario, generate
 from difpipe.simulate.studies.fitted import bank_from, read_bank
 from difpipe.simulate.studies.plan import PlanSettings, plan, smallest_size

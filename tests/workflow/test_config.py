@@ -12,7 +12,7 @@ from difpipe.config.load import load_config, read_yaml
 from difpipe.config.model import GIVEN_ANCHORS, RANKED_ANCHORS, Analysis
 from difpipe.config.schema import json_schema
 from difpipe.core.errors import InputError
-from difpipe.effects.settings import Method
+from difpipe.mimic_analysis.settings import Method
 
 CHECKOUT = Path(__file__).parents[2]
 MINIMAL = 'responses: {files: [a.csv], items: ["M*"]}\ngroups: {gender: {focal: [F]}}\n'

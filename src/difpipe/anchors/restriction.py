@@ -5,7 +5,7 @@ import numpy as np
 from difpipe.anchors.selection import Effects
 from difpipe.core.arrays import Array
 from difpipe.core.classes import two_sided_p
-from difpipe.models.restriction import Restriction
+from difpipe.models.estimation.restriction import Restriction
 from difpipe.models.saturated import SaturatedFit
 
 

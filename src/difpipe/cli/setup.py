@@ -18,7 +18,7 @@ def init(
     ] = Path("config.yaml"),
 ) -> None:
     """Draft a commented config from the data."""
-    from difpipe.inputs.draft import draft_config
+    from difpipe.inputs.draft.config import draft_config
 
     if output.exists():
         raise InputError(f"{output} exists, and is left as it is. Name another file with --output.")
@@ -34,8 +34,8 @@ def init(
 def check(config: ConfigFile) -> None:
     """Read and validate the config and all its files, and fit nothing."""
     from difpipe.config.load import load_config
-    from difpipe.effects.request import read_anchors
     from difpipe.inputs import check as inputs
+    from difpipe.mimic_analysis.request import read_anchors
     from difpipe.report.decisions import read_decisions
     from difpipe.report.stored import read_history
     from difpipe.workflow.run import preview

@@ -9,8 +9,8 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from difpipe.config.base import Names, Section, unknown_keys
 from difpipe.config.inputs import InputsConfig
 from difpipe.core.privacy import FEWEST
-from difpipe.effects.settings import AnchorSettings, FitSettings, Method
 from difpipe.mh.settings import MHSettings
+from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings, Method
 
 T = TypeVar("T")
 ONLY_TEST = "main"

@@ -17,23 +17,23 @@ from difpipe.core.privacy import people_count
 from difpipe.core.responses import Responses
 from difpipe.core.sample import Sample
 from difpipe.core.tables import Note, notes_table
-from difpipe.inputs.booklets import lay_out
+from difpipe.inputs.checks.overlap import check_groups
+from difpipe.inputs.checks.plausibility import check_scores
 from difpipe.inputs.files import item_table_file
-from difpipe.inputs.ids import SESSIONS, background_rows, checked_ids, refuse_copies, unmatched_notes
-from difpipe.inputs.ingest import ingest_background
-from difpipe.inputs.ingested import Ingested
-from difpipe.inputs.item_table import ItemRow, item_rows
 from difpipe.inputs.limits import within
-from difpipe.inputs.overlap import check_groups
-from difpipe.inputs.people import People, Stack
-from difpipe.inputs.plausibility import check_scores
+from difpipe.inputs.people.ids import SESSIONS, background_rows, checked_ids, refuse_copies, unmatched_notes
+from difpipe.inputs.people.recode import Recoded, recode
+from difpipe.inputs.people.roster import People, Stack
+from difpipe.inputs.people.weights import design, sampling_weights
 from difpipe.inputs.problems import Problems
-from difpipe.inputs.recode import Recoded, recode
-from difpipe.inputs.scored import Scored, score
+from difpipe.inputs.read.ingest import ingest_background
+from difpipe.inputs.read.ingested import Ingested
+from difpipe.inputs.read.tokens import short_names
+from difpipe.inputs.scoring.booklets import lay_out
+from difpipe.inputs.scoring.item_table import ItemRow, item_rows
+from difpipe.inputs.scoring.scored import Scored, score
 from difpipe.inputs.summary import InputSummary, summarise
 from difpipe.inputs.text import matching, quoted, shape
-from difpipe.inputs.tokens import short_names
-from difpipe.inputs.weights import design, sampling_weights
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import pandas as pd
 from difpipe.config.inputs import InputsConfig
 from difpipe.inputs import assemble
 from difpipe.inputs.files import input_files
-from difpipe.inputs.ingest import ingest, ingest_background
 from difpipe.inputs.problems import Problems
+from difpipe.inputs.read.ingest import ingest, ingest_background
 
 MOST_LISTED = 30
 

@@ -16,22 +16,22 @@ from difpipe.core.responses import Responses
 from difpipe.core.sample import Sample
 from difpipe.core.tables import Note
 from difpipe.inputs.assemble import check_scored, exclusions, kept_groups
-from difpipe.inputs.booklets import lay_out
-from difpipe.inputs.columns import from_values
+from difpipe.inputs.checks.overlap import check_groups
+from difpipe.inputs.checks.plausibility import check_scores
 from difpipe.inputs.formats.table import Codebook, Table
-from difpipe.inputs.ingest import ingest_wide
-from difpipe.inputs.ingested import Ingested
-from difpipe.inputs.item_table import ItemRow, item_rows, item_rules, rule_columns
 from difpipe.inputs.limits import within
-from difpipe.inputs.overlap import check_groups
-from difpipe.inputs.people import People, Stack
-from difpipe.inputs.plain_scores import plain_responses, small_integers
-from difpipe.inputs.plausibility import check_scores
-from difpipe.inputs.recode import Recoded, recode
-from difpipe.inputs.scored import score
+from difpipe.inputs.people.recode import Recoded, recode
+from difpipe.inputs.people.roster import People, Stack
+from difpipe.inputs.people.weights import design, sampling_weights
+from difpipe.inputs.read.columns import from_values
+from difpipe.inputs.read.ingest import ingest_wide
+from difpipe.inputs.read.ingested import Ingested
+from difpipe.inputs.read.tokens import booklets_of
+from difpipe.inputs.scoring.booklets import lay_out
+from difpipe.inputs.scoring.item_table import ItemRow, item_rows, item_rules, rule_columns
+from difpipe.inputs.scoring.plain_scores import plain_responses, small_integers
+from difpipe.inputs.scoring.scored import score
 from difpipe.inputs.text import plain, quoted
-from difpipe.inputs.tokens import booklets_of
-from difpipe.inputs.weights import design, sampling_weights
 
 ONE_BOOKLET = "all"
 _DEFAULTS = Scoring()

@@ -12,10 +12,10 @@ from difpipe.core.groups import Variable
 from difpipe.core.responses import NOT_ADMINISTERED, NOT_REACHED, OMITTED
 from difpipe.core.sample import Sample
 from difpipe.core.tables import Note, notes_table
-from difpipe.inputs.ingested import Ingested
-from difpipe.inputs.item_table import ItemRow
-from difpipe.inputs.options import options_table
-from difpipe.inputs.scored import Scored
+from difpipe.inputs.read.ingested import Ingested
+from difpipe.inputs.scoring.distractors import options_table
+from difpipe.inputs.scoring.item_table import ItemRow
+from difpipe.inputs.scoring.scored import Scored
 from difpipe.inputs.text import folded, quoted
 
 _MISSING = {"n_omitted": OMITTED, "n_not_reached": NOT_REACHED, "n_blank": NOT_ADMINISTERED}

@@ -98,7 +98,7 @@ def matched_booklets(responses: Responses, pooled: bool) -> tuple[Booklet, ...]:
 
 
 def _match_equated(responses: Responses, settings: MHSettings) -> Matching:
-    from difpipe.models.calibration import calibrate
+    from difpipe.models.estimation.calibration import calibrate
 
     calibration, operational = calibrate(responses), ~responses.items.field_test
     # Booklets too small to match within, such as the paths of an adaptive test, share the equated scale.

@@ -7,13 +7,13 @@ import numpy as np
 
 from difpipe.core.arrays import Array
 from difpipe.core.responses import Responses
-from difpipe.models.census import Census
+from difpipe.models.cases import Rows
+from difpipe.models.information.louis import Features
+from difpipe.models.items.counts import Census
 from difpipe.models.layout import split_blocks, split_chunks
-from difpipe.models.louis import Features
 from difpipe.models.model import Model
 from difpipe.models.parameters import Parameters
-from difpipe.models.posterior import Detail, Posterior
-from difpipe.models.rows import Rows
+from difpipe.models.quadrature.posterior import Detail, Posterior
 from difpipe.models.share import Pass, Share
 from difpipe.models.threads import count_shares, side_by_side
 

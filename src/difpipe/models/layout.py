@@ -9,8 +9,8 @@ import numpy as np
 from difpipe.core.arrays import Array
 from difpipe.core.numbering import number_rows
 from difpipe.core.responses import Booklet, Responses
-from difpipe.models.census import Census
-from difpipe.models.rows import Rows
+from difpipe.models.cases import Rows
+from difpipe.models.items.counts import Census
 
 # A set of answered items gets its own block when it has this many people, or saves this many cells.
 OWN_BLOCK_PEOPLE = 2000

@@ -10,12 +10,12 @@ from difpipe.core.degrees import degrees_of_freedom
 from difpipe.core.memory import keep_freed_memory
 from difpipe.core.sample import Sample
 from difpipe.core.tables import Status
+from difpipe.models.cases import Rows, build_rows, usable
 from difpipe.models.categorical import Categorical
-from difpipe.models.census import take_census
 from difpipe.models.covariates import covariates_of
+from difpipe.models.items.counts import take_census
 from difpipe.models.linear import Linear
 from difpipe.models.model import Model
-from difpipe.models.rows import Rows, build_rows, usable
 from difpipe.models.settings import FitSettings
 
 MODELS: dict[str, type[Model]] = {"2pl": Categorical, "rasch": Categorical, "linear": Linear}

@@ -11,11 +11,11 @@ import numpy as np
 
 from difpipe.core.arrays import Array
 from difpipe.core.responses import Responses
-from difpipe.models.census import Census
+from difpipe.models.cases import Rows
+from difpipe.models.items.counts import Census
 from difpipe.models.layout import split_blocks
 from difpipe.models.model import Model
 from difpipe.models.parameters import INTERCEPT, SLOPE, Parameters
-from difpipe.models.rows import Rows
 
 ROWS_AT_ONCE = 4096
 

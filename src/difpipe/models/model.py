@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 
 from difpipe.core.arrays import Array
 from difpipe.core.responses import Responses
-from difpipe.models.census import Census
+from difpipe.models.cases import Rows
+from difpipe.models.items.counts import Census
 from difpipe.models.parameters import Parameters
-from difpipe.models.rows import Rows
 
 
 class Model(ABC):

@@ -7,7 +7,7 @@ import numpy as np
 
 from difpipe.core.arrays import Array
 from difpipe.models.algebra import inverse
-from difpipe.models.distance import Distance
+from difpipe.models.estimation.distance import Distance
 
 
 @dataclass(frozen=True)

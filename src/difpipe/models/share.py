@@ -7,13 +7,13 @@ import numpy as np
 
 from difpipe.core.arrays import Array
 from difpipe.models.covariates import x_pairs
-from difpipe.models.crossing import Crossing
-from difpipe.models.grid import GridPosterior
+from difpipe.models.information.crossing import Crossing
+from difpipe.models.information.louis import Features
 from difpipe.models.layout import Chunk
-from difpipe.models.louis import Features
-from difpipe.models.own_nodes import OwnNodes, OwnPosterior
 from difpipe.models.parameters import INTERCEPT, SLOPE, Parameters
-from difpipe.models.posterior import Detail, ItemTerms, Posterior
+from difpipe.models.quadrature.adaptive import OwnNodes, OwnPosterior
+from difpipe.models.quadrature.grid import GridPosterior
+from difpipe.models.quadrature.posterior import Detail, ItemTerms, Posterior
 
 ROUGH_STRIDE = 2  # The curvature only steers the search, so a coarser grid will do.
 

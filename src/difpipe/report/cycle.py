@@ -12,11 +12,11 @@ from difpipe.report.privacy import protect
 from difpipe.report.run import Provenance, Run
 from difpipe.report.stored import read_history, read_result
 from difpipe.report.words import plural
-from difpipe.review.changes import FLAG_KEY, changed_flags
-from difpipe.review.findings import Findings
-from difpipe.review.flags import Verdict
-from difpipe.review.history import COLUMNS as POOLED_COLUMNS
-from difpipe.review.history import come_to_light, match_history, pool
+from difpipe.verdicts.changes import FLAG_KEY, changed_flags
+from difpipe.verdicts.findings import Findings
+from difpipe.verdicts.flags import Verdict
+from difpipe.verdicts.history import COLUMNS as POOLED_COLUMNS
+from difpipe.verdicts.history import come_to_light, match_history, pool
 
 MOST = 0.5
 

@@ -11,10 +11,10 @@ from difpipe.core.errors import InputError
 from difpipe.core.tables import ROW_KEY, listed
 from difpipe.report.sheets import Sheet, render_sheets
 from difpipe.report.stored import read_result
-from difpipe.review.changes import FLAG_KEY
-from difpipe.review.findings import item_labels
-from difpipe.review.flags import Verdict
-from difpipe.review.history import come_to_light
+from difpipe.verdicts.changes import FLAG_KEY
+from difpipe.verdicts.findings import item_labels
+from difpipe.verdicts.flags import Verdict
+from difpipe.verdicts.history import come_to_light
 
 KEY = ["cycle", *FLAG_KEY]
 ANSWERS = ["decision", "reason", "decided_by"]

@@ -14,8 +14,8 @@ from difpipe.report.page import HERE, render_page
 from difpipe.report.payload import page_data
 from difpipe.report.run import Summary
 from difpipe.report.words import estimate, figure, moment, plural
-from difpipe.review.changes import FLAG_KEY
-from difpipe.review.flags import Verdict
+from difpipe.verdicts.changes import FLAG_KEY
+from difpipe.verdicts.flags import Verdict
 
 BY_TEST = ("sizes", "exclusions", "booklets", "groups", "associations", "impact", "test_effect", "agreement")
 Records = list[dict[str, Any]]

@@ -4,7 +4,7 @@ from difpipe.core.classes import ALPHA, DELTA_PER_LOGIT, SMD_B
 from difpipe.core.privacy import FEWEST
 from difpipe.core.tables import listed
 from difpipe.report.run import Settings
-from difpipe.review.findings import Findings
+from difpipe.verdicts.findings import Findings
 
 MODELS = {
     "2pl": "a two-parameter logistic model, generalized partial credit for polytomous items",

@@ -8,7 +8,7 @@ from difpipe.core.tables import COMPARISON_KEY, listed
 from difpipe.report.cycle import Cycle
 from difpipe.report.run import Summary
 from difpipe.report.words import plural
-from difpipe.review.flags import Verdict
+from difpipe.verdicts.flags import Verdict
 
 PRESSING = [Verdict.REVIEW, Verdict.NOT_ANALYSED, Verdict.INCONCLUSIVE, Verdict.CLEAR]
 SIGNED_CLASSES = ["C−", "B−", "A", "B+", "C+"]

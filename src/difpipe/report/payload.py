@@ -12,10 +12,10 @@ from markupsafe import Markup
 from difpipe.report.cycle import Cycle
 from difpipe.report.overview import signed_class
 from difpipe.report.privacy import COMPARISON, merge_bands, merge_options
-from difpipe.review.changes import FLAG_KEY
-from difpipe.review.findings import item_labels
-from difpipe.review.flags import Verdict
-from difpipe.review.scale import LARGE, MODERATE, effect_and_se
+from difpipe.verdicts.changes import FLAG_KEY
+from difpipe.verdicts.findings import item_labels
+from difpipe.verdicts.flags import Verdict
+from difpipe.verdicts.scale import LARGE, MODERATE, effect_and_se
 
 INFINITE = 999.0
 EVIDENCE = ["method", "dif_class", "effect", "se", "p", "p_adjusted", "note"]

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from difpipe.effects.settings import AnchorSettings, FitSettings
     from difpipe.mh.settings import MHSettings
-    from difpipe.review.findings import Findings
+    from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings
+    from difpipe.verdicts.findings import Findings
 
 TABLES = (
     *("flags", "mh", "mimic", "slopes", "ranking", "agreement", "impact", "test_effect"),

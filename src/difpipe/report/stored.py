@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from difpipe.core.errors import InputError
 from difpipe.report.run import HISTORY_FILES
-from difpipe.review.changes import FLAG_KEY
+from difpipe.verdicts.changes import FLAG_KEY
 
 
 def read_result(folder: Path, name: str) -> pd.DataFrame:

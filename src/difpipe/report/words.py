@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from difpipe.review.scale import signed
+from difpipe.verdicts.scale import signed
 
 
 def plural(count: int, noun: str) -> str:

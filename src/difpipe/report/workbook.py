@@ -10,7 +10,7 @@ from difpipe.report.overview import by_comparison, class_counts, summarise
 from difpipe.report.privacy import protect, without_small_sizes
 from difpipe.report.run import TABLES
 from difpipe.report.sheets import Sheet, WrittenRows, render_sheets, write_ahead
-from difpipe.review.findings import Findings
+from difpipe.verdicts.findings import Findings
 
 DESCRIPTIVE = ("groups", "associations", "booklets", "exclusions", "rules")
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from difpipe.config.model import RANKED_ANCHORS, Analysis, Config, MimicSettings
 from difpipe.core.errors import InputError
-from difpipe.effects.settings import FitSettings, is_single
 from difpipe.inputs.files import input_files
+from difpipe.mimic_analysis.settings import FitSettings, is_single
 from difpipe.report.run import HISTORY_FILES
 from difpipe.workflow.files import digest
 from difpipe.workflow.fingerprints import Fingerprints

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from difpipe.config.model import Analysis
 from difpipe.core.errors import InputError
-from difpipe.effects.settings import AnchorSettings, FitSettings
 from difpipe.inputs.files import input_files
+from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings
 from difpipe.report.run import OUTPUT_FILES, WORKBOOK, Provenance, Run, Settings, Summary
-from difpipe.review.findings import Findings
+from difpipe.verdicts.findings import Findings
 from difpipe.workflow.files import sha256
 from difpipe.workflow.jobs import Plan, load_plan
 from difpipe.workflow.manifest import Manifest, read_manifest

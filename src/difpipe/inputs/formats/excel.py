@@ -9,9 +9,9 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from difpipe.core.errors import InputError
-from difpipe.inputs.columns import from_values
 from difpipe.inputs.formats.table import CHUNK_CELLS, HEADER_SEARCH_ROWS, Source, Table, header_position
 from difpipe.inputs.limits import MOST_WORKBOOK_BYTES, within, within_size
+from difpipe.inputs.read.columns import from_values
 from difpipe.inputs.text import find, plain, quoted
 
 

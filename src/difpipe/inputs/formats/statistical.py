@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyreadstat
 
 from difpipe.core.errors import InputError
-from difpipe.inputs.columns import from_values
 from difpipe.inputs.formats.table import Codebook, Source, Table
 from difpipe.inputs.limits import within
+from difpipe.inputs.read.columns import from_values
 from difpipe.inputs.text import canonical
 
 # The library finds a later chunk by reading past the earlier ones, so chunks are few and large.

@@ -8,10 +8,10 @@ from difpipe.anchors.selection import Request
 from difpipe.anchors.strategies import strategy_of
 from difpipe.core.arrays import Array
 from difpipe.core.classes import ALPHA
-from difpipe.effects.choice import ranked, select
-from difpipe.effects.fits import likelihoods
-from difpipe.effects.outcome import Outcome
-from difpipe.models.fitting import Fit, fit_likelihood
+from difpipe.mimic_analysis.choice import ranked, select
+from difpipe.mimic_analysis.fits import likelihoods
+from difpipe.mimic_analysis.outcome import Outcome
+from difpipe.models.estimation.fitting import Fit, fit_likelihood
 from difpipe.models.likelihood import Likelihood
 from difpipe.simulate.generate import Simulated
 from difpipe.simulate.studies.config import ChenStudy

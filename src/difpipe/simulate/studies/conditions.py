@@ -11,15 +11,15 @@ from difpipe.anchors.strategies import strategy_of
 from difpipe.core.arrays import Array
 from difpipe.core.classes import ALPHA, DELTA_PER_LOGIT, FLAGGED
 from difpipe.core.tables import ROW_KEY, Status
-from difpipe.effects import analysis as mimic
-from difpipe.effects.settings import AnchorSettings, is_single
 from difpipe.mh import analysis as mh
-from difpipe.review.agreement import compare_methods
-from difpipe.review.flags import Verdict, flag_items, headline_method
-from difpipe.review.groups import summarise_groups
+from difpipe.mimic_analysis import analysis as mimic
+from difpipe.mimic_analysis.settings import AnchorSettings, is_single
 from difpipe.simulate.generate import Simulated
 from difpipe.simulate.studies.config import ConditionsStudy
 from difpipe.simulate.studies.tally import Tally, tally
+from difpipe.verdicts.agreement import compare_methods
+from difpipe.verdicts.flags import Verdict, flag_items, headline_method
+from difpipe.verdicts.groups import summarise_groups
 
 
 def replicate(study: ConditionsStudy, sample: Simulated, rng: np.random.Generator) -> Iterator[Tally]:

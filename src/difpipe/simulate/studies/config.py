@@ -12,8 +12,8 @@ from difpipe.config.base import Section, unknown_keys
 from difpipe.config.load import read_yaml, validate
 from difpipe.core.errors import InputError
 from difpipe.core.tables import listed
-from difpipe.effects.settings import FitSettings, Method, Ranking
 from difpipe.mh.settings import MHSettings, Thickness
+from difpipe.mimic_analysis.settings import FitSettings, Method, Ranking
 from difpipe.simulate.scenario import Planted, Scenario
 
 ChenMethod = Literal["SG.PA", "MG.DFTD", "MG.SP", "MG.PA", "TM"]

@@ -10,10 +10,10 @@ from difpipe.core.arrays import Array
 from difpipe.core.errors import InputError
 from difpipe.core.tables import listed
 from difpipe.inputs.check import check
-from difpipe.inputs.ingest import ingest_background
-from difpipe.inputs.ingested import Ingested
+from difpipe.inputs.read.ingest import ingest_background
+from difpipe.inputs.read.ingested import Ingested
 from difpipe.inputs.text import BLANKS, canonical, folded, number, plain
-from difpipe.models.calibration import Calibration, calibrate
+from difpipe.models.estimation.calibration import Calibration, calibrate
 from difpipe.simulate.bank import Bank, highest_scores
 
 # Each parameter's column names, its value when there is no such column, and its range.

@@ -12,10 +12,10 @@ from scipy.special import ndtri
 from difpipe.core.arrays import Array
 from difpipe.core.classes import DELTA_B, DELTA_C, DELTA_PER_LOGIT, FLAGGED
 from difpipe.core.errors import InputError
-from difpipe.effects.analysis import analyse
-from difpipe.effects.settings import AnchorSettings, FitSettings
 from difpipe.mh.analysis import screen
 from difpipe.mh.settings import MHSettings
+from difpipe.mimic_analysis.analysis import analyse
+from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings
 from difpipe.simulate.bank import Bank
 from difpipe.simulate.generate import Planted, Scenario, Simulated, generate
 from difpipe.simulate.studies.tally import Tally, summarise, tally

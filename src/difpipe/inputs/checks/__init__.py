@@ -1,0 +1,1 @@
+"""Notice input that reads without error and is still wrong."""

@@ -1,0 +1,1 @@
+"""Draft a config from the data, for `difpipe init`."""

@@ -1,0 +1,1 @@
+"""Who each person is: ids, background, groups and weights."""

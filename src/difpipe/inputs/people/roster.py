@@ -1,0 +1,195 @@
+"""What is known of each person besides their responses: the files' other columns, and the background."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from difpipe.core.arrays import Array
+from difpipe.core.errors import InputError
+from difpipe.inputs.checks.stray_codes import stray_codes
+from difpipe.inputs.formats.table import Codebook
+from difpipe.inputs.read.columns import Column, Levels, as_text, flags, is_blank, levels, stacked
+from difpipe.inputs.read.ingested import Ingested
+from difpipe.inputs.read.numerals import Unreadable, numbers
+from difpipe.inputs.scoring.labels import means_unknown
+from difpipe.inputs.text import canonical, find, number, suggestion
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Files whose rows follow one another. `decimal` is their decimal mark, if the config gives it."""
+
+    files: Sequence[Ingested]
+    decimal: str | None = None
+
+    def __len__(self) -> int:
+        return sum(len(file.rows) for file in self.files)
+
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(name for file in self.files for name in file.columns.column_names))
+
+    def spelled(self, name: str) -> list[str | None]:
+        """The column's name in each file, where it has one."""
+        return [find(name, file.columns.column_names) for file in self.files]
+
+    def column(self, name: str) -> Column:
+        """Empty in the files that lack it."""
+        parts = [
+            file.columns[own] if own else pa.nulls(len(file.rows))
+            for file, own in zip(self.files, self.spelled(name), strict=True)
+        ]
+        return stacked(parts)
+
+    def locate(self, row: int) -> tuple[Ingested, int]:
+        """A row's file, and its position there."""
+        starts = np.cumsum([0, *(len(file.rows) for file in self.files)])
+        position = int(np.searchsorted(starts, row, side="right")) - 1
+        return self.files[position], row - starts[position]
+
+    def where(self, row: int, column: str = "") -> str:
+        file, position = self.locate(row)
+        return file.where(position, column)
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column with an entry per person. `rows` is each person's row of `stack`, or None for the same."""
+
+    name: str
+    values: Column
+    codebook: Codebook
+    stack: Stack
+    rows: Array | None = None
+
+    def where(self, person: int) -> str:
+        row = person if self.rows is None else int(self.rows[person])
+        return self.stack.where(row, self.name) if row >= 0 else f"Column '{self.name}'"
+
+    def levels(self) -> Levels:
+        return levels(self.values)
+
+    def label(self, value: str) -> str:
+        return self.codebook.label(self.name, value)
+
+    def is_missing(self, value: str) -> bool:
+        """Whether the file says that a canonical value stands for no answer."""
+        return self.codebook.is_missing(self.name, value) or means_unknown(self.label(value))
+
+    def numbers(self) -> Array:
+        """NaN where a cell is empty or missing."""
+        try:
+            values = numbers(self.values, self.stack.decimal)
+        except Unreadable as fault:
+            raise InputError(f"{self.where(fault.position)}: {fault}") from None
+        codes = [[code, code] for code in self.codebook.labels.get(self.name, {}) if self.is_missing(code)]
+        for ends in (*codes, *self.codebook.missing.get(self.name, ())):
+            if number(ends[0]) is not None or ends[0] != ends[1]:
+                values = np.where((values >= float(ends[0])) & (values <= float(ends[1])), np.nan, values)
+        return values
+
+    def scores(self, missing: Sequence[object] | None, remedy: str) -> Array:
+        """Numbers to match people on. Unless the `missing` codes are listed, there must seem to be none."""
+        values = self.numbers()
+        if missing is not None:
+            codes = [code for value in missing if (code := number(canonical(value))) is not None]
+            return np.where(np.isin(values, codes), np.nan, values)
+        if strays := stray_codes(values):
+            raise InputError(
+                f"{self.where(int((values == strays[0]).argmax()))}: {strays[0]:.12g} lies far from the "
+                f"other scores and looks like a missing code. {remedy}"
+            )
+        return values
+
+
+@dataclass(frozen=True)
+class People:
+    """`background_rows` is each person's row of the background, or -1."""
+
+    own: Stack
+    background: Stack | None = None
+    background_rows: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.own)
+
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.own.names(), *(self.background.names() if self.background else [])]))
+
+    def field(self, name: str, setting: str) -> Field:
+        """The column that a setting names. Where both files have it, each fills the other's gaps."""
+        stacks = [stack for stack in (self.own, self.background) if stack and any(stack.spelled(name))]
+        if not any(all(stack.spelled(name)) for stack in stacks):
+            raise InputError(self._lacking(name, setting, stacks))
+        fields = [self._field(name, stack) for stack in stacks]
+        return fields[0] if len(fields) == 1 else _merged(*fields)
+
+    def _field(self, name: str, stack: Stack) -> Field:
+        values, rows = stack.column(name), None if stack is self.own else self.background_rows
+        if rows is not None:
+            values = values.take(pa.array(rows, mask=rows < 0))
+        labels: dict[str, str] = {}
+        missing = []
+        for file, own in zip(stack.files, stack.spelled(name), strict=True):
+            for value, label in file.codebook.labels.get(own or "", {}).items():
+                if canonical(labels.setdefault(value, label)) != canonical(label):
+                    raise InputError(
+                        f"{file.file}, column '{name}': {value} is labelled '{label}' here and "
+                        f"'{labels[value]}' in an earlier file. Code the column in the same way in all files."
+                    )
+            missing += file.codebook.missing.get(own or "", [])
+        return Field(name, values, Codebook({}, {name: labels}, {name: missing}), stack, rows)
+
+    def _lacking(self, name: str, setting: str, stacks: list[Stack]) -> str:
+        for file in self.own.files:
+            if own := find(name, list(file.varying)):
+                place = f"{file.file}, row {file.varying[own]}"
+                return f"{place}: '{name}' changes within a person, and {setting} needs one value for each."
+            if find(name, file.items):
+                return f"{setting}: '{name}' also matches responses.items. Narrow that pattern."
+        if stacks:
+            file = stacks[0].files[stacks[0].spelled(name).index(None)]
+            return (
+                f"{file.file}: it has no column '{name}', which {setting} names and other files have. Add it."
+            )
+        return f"{setting}: no file has a column '{name}'. {suggestion(name, self.names())}"
+
+
+def _merged(own: Field, other: Field) -> Field:
+    first, second = as_text(own.values), as_text(other.values)
+    book = Codebook(
+        labels={own.name: other.codebook.labels[own.name] | own.codebook.labels[own.name]},
+        missing={own.name: own.codebook.missing[own.name] + other.codebook.missing[own.name]},
+    )
+    both = Field(own.name, first, book, own.stack)
+    use_other = is_blank(first)
+    differing = np.flatnonzero(flags(pc.not_equal(first, second)) & ~use_other & ~is_blank(second))
+    ours, theirs = levels(first.take(differing)), levels(second.take(differing))
+    pairs, examples, pair_of = np.unique(
+        ours.index.astype(np.int64) * len(theirs.values) + theirs.index,
+        return_index=True,
+        return_inverse=True,
+    )
+    ours_missing = np.zeros(len(pairs), dtype=bool)
+    for pair, at in enumerate(examples):
+        one, two = ours.values[ours.index[at]], theirs.values[theirs.index[at]]
+        ours_missing[pair] = both.is_missing(canonical(one))
+        if not (
+            ours_missing[pair] or both.is_missing(canonical(two)) or _same(canonical(one), canonical(two))
+        ):
+            raise InputError(
+                f"{own.where(differing[at])}: it is '{one}', but '{two}' in {other.where(differing[at])}. "
+                "Correct one of them, or list the column in responses.drop to use the background's."
+            )
+    use_other[differing[ours_missing[pair_of]]] = True
+    return Field(own.name, pc.if_else(use_other, second, first), book, own.stack)
+
+
+def _same(one: str, two: str) -> bool:
+    """Two files may round the same weight differently."""
+    first, second = number(one), number(two)
+    if first is None or second is None or (first.is_integer() and second.is_integer()):
+        return one == two
+    return abs(first - second) <= 1e-4 * abs(first)

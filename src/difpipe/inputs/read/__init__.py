@@ -1,0 +1,1 @@
+"""Read one file into tokens and columns, before anything is scored."""

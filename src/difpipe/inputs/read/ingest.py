@@ -1,0 +1,114 @@
+"""Read one file. The result depends on that file and its reading settings alone."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from difpipe.config.inputs import FileOptions, Reading
+from difpipe.core.arrays import Array
+from difpipe.core.errors import InputError
+from difpipe.inputs.formats.registry import open_table
+from difpipe.inputs.formats.table import Source, Table, is_unnamed, no_rows
+from difpipe.inputs.limits import within
+from difpipe.inputs.read.ingested import EMPTY, Block, Ingested
+from difpipe.inputs.read.long import ingest_long
+from difpipe.inputs.read.records import filled_rows, numbered_chunks, required_column, stacked_tables
+from difpipe.inputs.read.response_string import spread_string
+from difpipe.inputs.read.tokens import BLOCK_CELLS, Vocabulary, booklets_of, split
+from difpipe.inputs.text import matching, quoted
+
+
+def ingest(file: str, reading: Reading, folder: Path) -> Ingested:
+    """Read a response file."""
+    table = open_table(Source(file, folder, reading))
+    if reading.response_string:
+        table = spread_string(table, reading, file)
+    ids = [required_column(name, table, file, "responses.id") for name in reading.id]
+    booklet = reading.booklet and required_column(reading.booklet, table, file, "responses.booklet")
+    needed = {*ids, booklet}
+    dropped = set(matching(reading.drop, table.names)) - needed
+    names = [name for name in table.names if name not in dropped]
+    if reading.long:
+        return ingest_long(file, replace(table, names=names), reading, ids, booklet)
+    items = matching(reading.items, [name for name in names if name not in needed and not is_unnamed(name)])
+    if not items:
+        raise InputError(
+            f"{file}: no column matches responses.items ({quoted(reading.items)}). The columns are "
+            f"{quoted(table.names, 12)}. If those are not its column names, set 'skip_rows' or 'delimiter'."
+        )
+    measures = set() if reading.decimal == "," else set(names) - {*items, *needed}
+    chunks = (_with_floats(chunk, measures) for chunk in table.chunks)
+    return ingest_wide(file, replace(table, names=names, chunks=chunks), items, booklet)
+
+
+def _with_floats(chunk: pa.Table, measures: set[str]) -> pa.Table:
+    """Hold decimal numbers as floats. As text, a set of replicate weights takes twice the memory."""
+    columns = chunk.columns
+    for at, (name, column) in enumerate(zip(chunk.column_names, columns, strict=True)):
+        if name in measures and column.type == pa.string() and "." in str(column[:5].to_pylist()):
+            with suppress(pa.ArrowInvalid):
+                columns[at] = column.cast(pa.float64())
+    return pa.table(columns, names=chunk.column_names)
+
+
+def ingest_background(file: str, options: FileOptions, folder: Path) -> Ingested:
+    """Read a file that has no responses."""
+    return ingest_wide(file, open_table(Source(file, folder, options)), [], None)
+
+
+def ingest_wide(file: str, table: Table, items: list[str], booklet: str | None) -> Ingested:
+    """Take in a table with one row per person."""
+    within("items", len(items), file)
+    vocabulary = Vocabulary(file)
+    blocks: list[Block] = []
+    rows, others, first = [], [], 0
+    for numbers, other, tokens in _gathered(_tokenised(file, table, items, vocabulary)):
+        if items:
+            names, positions = booklets_of(file, other[booklet] if booklet else None, len(numbers))
+            blocks += split(tokens, first, names, positions)
+        first += len(numbers)
+        rows.append(numbers)
+        others.append(other)
+    if not first:
+        raise no_rows(file)
+    columns, values = stacked_tables(others), tuple(vocabulary.tokens)
+    return Ingested(file, np.concatenate(rows), columns, table.codebook, tuple(items), values, tuple(blocks))
+
+
+_Part = tuple[Array, pa.Table, Array]
+
+
+def _tokenised(file: str, table: Table, items: list[str], vocabulary: Vocabulary) -> Iterator[_Part]:
+    """Each chunk's row numbers, other columns and (items, people) tokens, without its empty rows."""
+    is_item = set(items)
+    others = [name for name in table.names if name not in is_item]
+    for chunk, rows in numbered_chunks(table, file, "people"):
+        within("person-by-item cells", (int(rows.max(initial=0)) + 1 - table.first_row) * len(items), file)
+        encoded = [vocabulary.encode(chunk[name], name) for name in items]
+        tokens = np.stack(encoded) if items else np.zeros((0, len(rows)), dtype=np.uint8)
+        other = chunk.select(others)
+        filled = filled_rows(other, tokens.max(axis=0, initial=EMPTY) != EMPTY)
+        yield (
+            (rows, other, tokens) if filled.all() else (rows[filled], other.filter(filled), tokens[:, filled])
+        )
+
+
+def _gathered(parts: Iterator[_Part]) -> Iterator[_Part]:
+    """Join chunks, so that a file has few blocks. Tokens are small enough to hold many chunks of them."""
+    held: list[_Part] = []
+    for part in parts:
+        held.append(part)
+        if sum(tokens.size for _, _, tokens in held) >= BLOCK_CELLS:
+            yield _joined(held)
+    if held:
+        yield _joined(held)
+
+
+def _joined(held: list[_Part]) -> _Part:
+    rows, others, tokens = zip(*held, strict=True)
+    held.clear()
+    return np.concatenate(rows), stacked_tables(others), np.concatenate(tokens, axis=1)

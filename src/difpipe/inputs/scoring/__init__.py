@@ -1,0 +1,1 @@
+"""Turn responses into scores, by the item table and the config's codes."""

@@ -1,0 +1,152 @@
+"""Non-uniform DIF: a score test that an item's slope is the same in both groups, given the other variables.
+
+The alternative gives one item the slope a × exp(x'λ). One Newton step from the saturated 2PL fit estimates λ
+together with the item's other parameters and with the mean and spread of ability. Only people whose groups
+are all known take part.
+
+The information is the mean of the observed information and the scores' outer product. Both estimate
+Fisher's, and in a small group either alone is often far too small, which makes false slopes significant.
+With many variables the observed information can even be negative in some direction, and there counts as 0.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from difpipe.core.arrays import Array
+from difpipe.core.classes import ALPHA, SMD_B, adjust, two_sided_p
+from difpipe.core.sample import Sample
+from difpipe.core.tables import Status, row_keys
+from difpipe.mimic_analysis.fits import Fits
+from difpipe.mimic_analysis.sizes import Scores
+from difpipe.models.cases import usable
+from difpipe.models.categorical import Categorical
+from difpipe.models.covariates import x_pairs
+from difpipe.models.estimation.fitting import fit_likelihood, sound_slopes
+from difpipe.models.information.louis import Features
+from difpipe.models.items.counts import take_census
+from difpipe.models.likelihood import Likelihood
+from difpipe.models.quadrature.posterior import Posterior
+
+LARGEST_LOG_RATIO = 2.0  # One step is no guide to the size beyond this.
+RIDGE = 0.01  # Holds the terms that an item lacks.
+SHARED = 2  # Ability's spread and mean lead each item's features.
+
+
+def test_slopes(sample: Sample, fits: Fits) -> pd.DataFrame:
+    """`size` is the root mean square change in the focal group's expected score, in item SDs."""
+    settings = replace(fits.settings, model="2pl", spread="free")
+    likelihood = Likelihood(sample, settings)
+    fit = fits.parts[0] if fits.settings == settings and not fits.single else fit_likelihood(likelihood)
+    ratio, se, size = np.full((3, *fit.status.shape), np.nan)
+    if fit.saturated is not None and isinstance(likelihood.known, Categorical):
+        likelihood.adapt(fit.values)
+        ratio, se = _one_step(likelihood, likelihood.known, fit.values)
+        se *= np.sqrt(np.maximum(fit.design_effects, fit.saturated.design_effect))
+        se[~(sound_slopes(likelihood, fit.values) & _varies_enough(likelihood))] = np.nan
+        scores = Scores(likelihood, fit.values, fit.saturated.distance.impact, fit.saturated.rough_dif)
+        bounded = np.clip(np.nan_to_num(ratio), -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO)
+        size = scores.crossing(bounded) / likelihood.census.moments[1][:, None]
+    status = fit.status
+    if likelihood.summed:
+        status = np.where(status == Status.OK.value, _status_of_known(likelihood), status)
+    status = np.where((status == Status.OK.value) & np.isnan(se), Status.NOT_IDENTIFIED.value, status)
+    ratio, se, size = (np.where(status == Status.OK.value, each, np.nan) for each in (ratio, se, size))
+    p = two_sided_p(ratio / se, fit.df)
+    adjusted = adjust(p)
+    columns = {
+        "log_slope_ratio": ratio,
+        "se": se,
+        "p": p,
+        "p_adjusted": adjusted,
+        "size": size,
+        "sizeable": (adjusted < ALPHA) & (size > SMD_B),
+        "status": status,
+    }
+    keys = row_keys(fits.items, likelihood.covariates.comparisons)
+    return pd.DataFrame({**keys, **{name: values.ravel() for name, values in columns.items()}})
+
+
+def _varies_enough(likelihood: Likelihood) -> Array:
+    """(items,) whether the people who lack the commonest score outnumber the item's slopes and shifts."""
+    frequency = likelihood.census.frequency
+    return frequency.sum(axis=1) - frequency.max(axis=1) > 2 * likelihood.x.shape[1]
+
+
+def _status_of_known(likelihood: Likelihood) -> Array:
+    """(items, comparisons) the status among the people who take part."""
+    sample, covariates = likelihood.sample, likelihood.covariates
+    known = likelihood.included & usable(sample.groups, keep_unknown=False)
+    census = take_census(sample.responses, sample.groups.codes, covariates, known * 1.0)
+    return census.status(likelihood.settings.min_group, covariates.parents)
+
+
+def _by_pattern(
+    features: Features, posteriors: Iterator[Posterior], x: Array
+) -> Iterator[tuple[Array, Array, Array]]:
+    """Some patterns at a time: their x, their gradients, and their two informations (2, p, ...)."""
+    for posterior in posteriors:
+        root = np.sqrt(posterior.weight).astype(posterior.chunk.real)[:, :, None]
+        rooted = np.multiply(features.scores(posterior), root, order="C", dtype=root.dtype)
+        for part, observed in features.information(posterior):
+            scores = rooted[part]
+            both = np.array([observed, scores.mT @ scores.copy()])
+            yield x[posterior.chunk.patterns[part]], (root[part].mT @ scores)[:, 0], both
+
+
+def _totals(likelihood: Likelihood, model: Categorical, values: Array) -> tuple[Array, Array]:
+    """The gradient (items, features, x), and the informations (2, items, features, features, x, x)."""
+    index, n_x = likelihood.index, likelihood.x.shape[1]
+    n_items, n_features = len(index.slope), SHARED + 2 + index.live.shape[1]
+    (first, second), products = x_pairs(n_x)
+    information = np.zeros((2, n_items, n_features, n_features, len(first)))
+    gradient = np.zeros((n_items, n_features, n_x))
+    for items, posteriors in model.posteriors(values, model.rows.weight, "fine"):
+        features = Features(index, items)
+        # Each item's features, as rows of a block with one row added for the mean and one of zeros.
+        place = np.full((len(items), n_features), features.size + 1)
+        place[:, :SHARED] = features.size - 1, features.size
+        place[features.owner, SHARED + features.basis] = np.arange(features.size - 1)
+        mean = np.zeros(features.size)
+        mean[place[:, SHARED + 1]] = values[index.slope[items]]
+        own, pulls = np.zeros_like(information[:, items]), np.zeros_like(gradient[items])
+        for x, totals, blocks in _by_pattern(features, posteriors, likelihood.x):
+            blocks = np.pad(blocks, ((0, 0), (0, 0), (0, 2), (0, 2)))
+            blocks[..., -2, :] = mean.astype(blocks.dtype) @ blocks[..., :-2, :]
+            blocks[..., -2] = blocks[..., :-2] @ mean.astype(blocks.dtype)
+            own += np.tensordot(
+                blocks[..., place[:, :, None], place[:, None, :]], x[:, first] * x[:, second], (1, 0)
+            )
+            pulls += np.tensordot(
+                np.column_stack([totals, totals @ mean, np.zeros(len(x))])[:, place], x, (0, 0)
+            )
+        # Ability's mean and spread rest on everyone, as those routed to an item are a biased sample.
+        information[:, :, :SHARED, :SHARED] += own[:, :1, :SHARED, :SHARED]
+        gradient[:, :SHARED] += pulls[0, :SHARED]
+        own[:, :, :SHARED, :SHARED], pulls[:, :SHARED] = 0, 0
+        information[:, items] += own
+        gradient[items] += pulls
+    return gradient, information[..., products]
+
+
+def _one_step(likelihood: Likelihood, model: Categorical, values: Array) -> tuple[Array, Array]:
+    """λ and its model-based SE, each (items, comparisons)."""
+    gradient, information = _totals(likelihood, model, values)
+    n_items, n_features, n_x = gradient.shape
+    free = np.ones((n_features, n_x), dtype=bool)
+    free[SHARED + 2 :, 1:] = False
+    kept = np.flatnonzero(free)
+    matrices = information.swapaxes(3, 4).reshape(2, n_items, free.size, free.size)[..., kept[:, None], kept]
+    observed, outer = matrices + RIDGE * np.eye(len(kept))
+    # In the directions that both share, the outer product is 1 and the observed information is `sizes`.
+    scales, axes = np.linalg.eigh(outer)
+    whitener = axes / np.sqrt(np.maximum(scales, RIDGE))[:, None, :]
+    sizes, directions = np.linalg.eigh(whitener.mT @ observed @ whitener)
+    root = whitener @ directions / np.sqrt((np.maximum(sizes, 0) + 1) / 2)[:, None, :]
+    tested = root[:, SHARED * n_x + 1 : (SHARED + 1) * n_x]
+    step = np.vecdot(tested, gradient[:, free][:, None, :] @ root)
+    slope = values[likelihood.index.slope][:, None]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return step / slope, np.linalg.norm(tested, axis=2) / np.abs(slope)

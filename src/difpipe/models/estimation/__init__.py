@@ -1,0 +1,1 @@
+"""Maximise a likelihood, with or without anchors."""

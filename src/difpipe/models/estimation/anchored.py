@@ -1,0 +1,123 @@
+"""Maximum likelihood with each anchor's shift held at slope × impact. No anchors give the saturated fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from difpipe.core.arrays import Array
+from difpipe.models.estimation.ascent import Preconditioner, ascend
+from difpipe.models.likelihood import FIXED, Likelihood
+from difpipe.models.parameters import SLOPE
+
+NEWTON_REACH = 2e-3  # From this near, in logits, the caller's Newton step ends the search.
+SPREAD_INFORMATION = 1.6  # A person's, on log σ: 2 × reliability², for a reliability of .9.
+
+
+@dataclass(frozen=True)
+class Maximum:
+    """`values` and `gradient` are (parameters,), and `impact` is (comparisons,).
+
+    `gradient` is that of the saturated model, so it is not zero at the anchors. One Newton step is left.
+    """
+
+    values: Array
+    impact: Array
+    gradient: Array
+    converged: bool
+
+
+class _Anchored:
+    """A point is the parameter vector, in which anchors' shifts are ignored, followed by the impact."""
+
+    def __init__(self, likelihood: Likelihood, anchors: Array) -> None:
+        self.likelihood, self.index, self.anchors = likelihood, likelihood.index, anchors
+        self.last_gradient = np.zeros(self.index.size)
+
+    def split(self, point: Array) -> tuple[Array, Array]:
+        values, impact = point[: self.index.size].copy(), point[self.index.size :]
+        values[self.index.shift[self.anchors]] = np.outer(values[self.index.slope], impact)[self.anchors]
+        return values, impact
+
+    def evaluate(self, point: Array) -> tuple[float, Array]:
+        index, (values, impact) = self.index, self.split(point)
+        total, self.last_gradient = self.likelihood.evaluate(values)
+        held = self.last_gradient[index.shift] * self.anchors
+        gradient = np.concatenate([self.last_gradient, values[index.slope] @ held])
+        gradient[index.shift] -= held
+        gradient[index.slope] += held @ impact
+        return total, gradient
+
+    def precondition(self, point: Array) -> Preconditioner:
+        """One step of parameter-expanded EM: the items' own step, plus that of ability's mean and spread."""
+        index, likelihood, size = self.index, self.likelihood, self.index.size
+        values, impact = self.split(point)
+        slope, solve_items = values[index.slope], self._item_solver(values, impact)
+        moments = (likelihood.x.T * likelihood.mass) @ likelihood.x
+        free = np.column_stack([np.ones(len(slope)), ~self.anchors]) * slope[:, None]
+        scaled = self.anchors.any(axis=0)
+        rescales = likelihood.precision[index.spread[0]] == FIXED
+        prior = likelihood.precision[index.spread] * np.r_[not rescales, np.ones(len(impact))]
+        mean_step = np.linalg.inv(moments + np.eye(len(moments)))
+        spread_step = np.linalg.inv(SPREAD_INFORMATION * moments + np.diag(prior + 1))
+
+        def solve(gradient: Array) -> Array:
+            step = solve_items(gradient)
+            mean = mean_step @ ((gradient[index.location] * free).sum(0) + np.r_[0, gradient[size:] * scaled])
+            step[index.location] += free * mean
+            step[size:] += mean[1:] * scaled
+            pull = gradient[index.spread]
+            if rescales:
+                pull[0] = gradient[index.slope] @ slope - gradient[size:] @ impact
+            spread = spread_step @ pull
+            if rescales:
+                step[index.slope] += spread[0] * slope
+                step[size:] -= spread[0] * impact
+                spread[0] = 0
+            step[index.spread] = spread
+            return step
+
+        return solve
+
+    def _item_solver(self, values: Array, impact: Array) -> Preconditioner:
+        """Solve the complete information: a block per item, bordered by the impact that anchors share."""
+        index, anchors = self.index, self.anchors
+        blocks = self.likelihood.curvature(values)
+        n_items, width = index.item.shape
+        comparisons = np.arange(len(impact))
+        shifts = 2 + comparisons
+        own = np.tile(np.eye(width), (n_items, 1, 1))
+        own[:, shifts, shifts], own[:, shifts, SLOPE] = ~anchors, anchors * impact
+        shared = np.zeros((n_items, width, len(impact)))
+        shared[:, shifts, comparisons] = anchors * values[index.slope][:, None]
+        inner, border = own.mT @ blocks @ own, own.mT @ blocks @ shared
+        inner[:, shifts, shifts] += anchors
+        inverses = np.linalg.inv(inner)
+        reach = inverses @ border
+        corner = (shared.mT @ blocks @ shared - border.mT @ reach).sum(axis=0)
+        corner_inverse = np.linalg.inv(corner + np.diag(~anchors.any(axis=0)))
+
+        def solve(gradient: Array) -> Array:
+            step, items = np.zeros_like(gradient), gradient[index.item]
+            step[index.size :] = corner_inverse @ (gradient[index.size :] - np.tensordot(items, reach, 2))
+            step[index.item] = (inverses @ items[:, :, None])[:, :, 0] - reach @ step[index.size :]
+            return step
+
+        return solve
+
+
+def maximise(
+    likelihood: Likelihood, values: Array, anchors: Array, impact: Array, rough: bool = False
+) -> Maximum:
+    problem = _Anchored(likelihood, anchors)
+    point = np.concatenate([values, impact])
+    likelihood.adapt(problem.split(point)[0])
+
+    def regrid(at: Array) -> bool:
+        return likelihood.adapt(problem.split(at)[0])
+
+    # About 1e-4 logits, and never more than 3% of an SE. A rough fit is within one SE, over all parameters.
+    tolerance = 1.0 if rough else float(np.clip(1e-9 * likelihood.mass.sum(), 1e-6, 1e-3))
+    near = NEWTON_REACH if likelihood.kind.usual_information_is_observed else 0.0
+    with np.errstate(all="ignore"):  # A step too far overflows, and is halved.
+        point, converged = ascend(problem.evaluate, problem.precondition, regrid, point, tolerance, near)
+    return Maximum(*problem.split(point), problem.last_gradient, converged)

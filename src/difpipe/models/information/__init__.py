@@ -1,0 +1,1 @@
+"""The information matrix and the sandwich."""

@@ -1,0 +1,1 @@
+"""Item models, and what the responses say of each item."""

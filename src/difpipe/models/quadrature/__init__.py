@@ -1,0 +1,1 @@
+"""Integrate ability out of the likelihood."""
