@@ -12,14 +12,15 @@ from benchmarks.pipeline_cycles import run_cycle, scenario, write_config, write_
 from difpipe.config.load import read_yaml
 from difpipe.mh.settings import MHSettings
 from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings
-from difpipe.report.results import write_results
+from difpipe.report.cycle import gather_cycle
+from difpipe.report.results import write_report
 from difpipe.report.run import Provenance, Run, Settings
 from difpipe.verdicts.findings import Findings
 from difpipe.workflow.store import load
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "timss2019_math.yaml"
 LARGEST_MB = 5
-STAGES = ["review", "rows", "gather", "report", "workbook"]
+STAGES = ["review", "gather", "report", "workbook"]
 # Until the browser has painted the result.
 ACT = """async ([selector, value]) => {
     const control = document.querySelector(selector), start = performance.now();
@@ -74,7 +75,8 @@ def _many_tests(folder: Path, findings: Findings, count: int) -> Iterator[Result
     }
     settings = dict.fromkeys(tests, Settings(MHSettings(), FitSettings(), AnchorSettings()))
     folder.mkdir()
-    timing = time_call(lambda: write_results(folder, Run("many", tests, settings, Provenance({}, {}, {}))), 1)
+    many = Run("many", tests, settings, Provenance({}, {}, {}))
+    timing = time_call(lambda: write_report(folder, gather_cycle(many)), 1)
     case = f"the report of {count} such tests"
     yield Result(
         f"Write {case}", "Python", timing.seconds, note=f"report.html of {_megabytes(folder):.1f} MB"

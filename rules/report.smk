@@ -18,27 +18,6 @@ rule review:
         "{params.job} {threads}"
 
 
-rule rows:
-    """One test's rows of the workbook."""
-    input:
-        stage("rows").input,
-    output:
-        stage("rows").output,
-    log:
-        stage("rows").log,
-    priority: -1  # only the workbook waits for it
-    conda:
-        "../envs/difpipe.yaml"
-    threads: 1
-    resources:
-        mem_mb=stage("rows").mem_mb(per_mb=4),
-        runtime=stage("rows").runtime(per_mb=0.02),
-    params:
-        job=stage("rows").command,
-    shell:
-        "{params.job} {threads}"
-
-
 rule gather:
     """The cycle's tests, with earlier cycles and the board's decisions."""
     input:

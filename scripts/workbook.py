@@ -6,6 +6,5 @@ from difpipe.workflow.task import Task
 
 
 def run(task: Task) -> None:
-    written = {key: rows for test in task.load_all("rows", dict) for key, rows in test.items()}
     with task.writing() as folder:
-        write_workbook(folder, task.load("cycle", Cycle), written)
+        write_workbook(folder, task.load("cycle", Cycle))

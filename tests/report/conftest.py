@@ -12,7 +12,8 @@ from difpipe.inputs.check import check
 from difpipe.mh.analysis import analyse
 from difpipe.mimic_analysis import analysis as mimic
 from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings, is_single
-from difpipe.report.results import write_results
+from difpipe.report.cycle import gather_cycle
+from difpipe.report.results import write_report, write_workbook
 from difpipe.report.run import Provenance, Run, Settings
 from difpipe.simulate.demo import write_demo
 from difpipe.simulate.generate import Planted, Scenario, generate
@@ -53,7 +54,9 @@ class Results:
     """A written results folder."""
 
     def __init__(self, folder, run):
-        self.folder, self.run, self.summary = folder, run, write_results(folder, run)
+        self.cycle = gather_cycle(run)
+        self.folder, self.run, self.summary = folder, run, write_report(folder, self.cycle)
+        write_workbook(folder, self.cycle)
         self.html = (folder / "report.html").read_text("utf-8")
 
     def table(self, name):

@@ -15,7 +15,7 @@ from difpipe.workflow import fingerprints
 from difpipe.workflow.run import preview
 from difpipe.workflow.wording import describe_run
 
-LAST = {"review", "rows", "gather", "report", "workbook", "publish"}
+LAST = {"review", "gather", "report", "workbook", "publish"}
 
 
 def to_do(cycle):

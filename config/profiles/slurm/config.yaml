@@ -16,7 +16,6 @@ groups:
   ranking: anchors
   anchors: anchors
   review: review
-  rows: review
   gather: report
   report: report
   workbook: report

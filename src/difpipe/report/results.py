@@ -2,20 +2,12 @@
 
 from pathlib import Path
 
-from difpipe.report.cycle import Cycle, gather_cycle
+from difpipe.report.cycle import Cycle
 from difpipe.report.document import render_report
 from difpipe.report.overview import summarise
-from difpipe.report.run import REPORT, TABLES, WORKBOOK, Run, Summary
-from difpipe.report.sheets import WrittenRows
+from difpipe.report.run import REPORT, TABLES, WORKBOOK, Summary
 from difpipe.report.tables import write_table
 from difpipe.report.workbook import render_workbook
-
-
-def write_results(folder: Path, run: Run) -> Summary:
-    """Write every one of `run.OUTPUT_FILES` into an existing folder."""
-    cycle = gather_cycle(run)
-    write_workbook(folder, cycle)
-    return write_report(folder, cycle)
 
 
 def write_report(folder: Path, cycle: Cycle) -> Summary:
@@ -27,5 +19,5 @@ def write_report(folder: Path, cycle: Cycle) -> Summary:
     return summary
 
 
-def write_workbook(folder: Path, cycle: Cycle, written: WrittenRows | None = None) -> None:
-    (folder / WORKBOOK).write_bytes(render_workbook(cycle, written))
+def write_workbook(folder: Path, cycle: Cycle) -> None:
+    (folder / WORKBOOK).write_bytes(render_workbook(cycle))

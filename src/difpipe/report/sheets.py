@@ -1,27 +1,18 @@
-"""Tables as a formatted workbook, in which text is never a formula, a link or a number.
+"""Tables as a formatted workbook, in which text is never a formula, a link or a number."""
 
-Writing cells is slow, so a test's rows can be written ahead. They are filed under a hash of their content,
-and a workbook takes them only where it would have written the very same.
-"""
-
-import hashlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from io import BytesIO
-from itertools import groupby
 from math import isinf
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 from xlsxwriter.format import Format
 from xlsxwriter.worksheet import Worksheet
-
-from difpipe.report.splice import cut_rows, insert_rows
 
 MOST_ROWS = 1_048_575
 WIDEST = 70
@@ -35,7 +26,6 @@ NUMBER_FORMATS = {
     "count": "#,##0",
     "truth": "General",
 }
-WrittenRows = Mapping[str, bytes]
 
 
 @dataclass(frozen=True)
@@ -49,35 +39,13 @@ class Sheet:
     menus: Mapping[str, list[str]] = field(default_factory=dict)
 
 
-def render_sheets(sheets: Iterable[Sheet], written: WrittenRows | None = None) -> bytes:
-    """`written` comes from `write_ahead`. It saves time, and changes nothing in any sheet."""
-    content, gaps = BytesIO(), {}
+def render_sheets(sheets: Iterable[Sheet]) -> bytes:
+    content = BytesIO()
     with _workbook(content) as book:
         formats = _Formats(book)
-        for place, sheet in enumerate(_within_limit(sheets)):
-            to_write, above = np.ones(len(sheet.table), bool), {}
-            for key, start, stop in _by_test(sheet) if written else ():
-                if written and key in written:
-                    to_write[start : stop - 1] = False
-                    above[stop + 1] = written[key]
-            _write_rows(_lay_out(book, formats, sheet), sheet.table, np.flatnonzero(to_write))
-            if above:
-                gaps[place] = above
-    return insert_rows(content.getvalue(), gaps) if gaps else content.getvalue()
-
-
-def write_ahead(sheets: Sequence[Sheet]) -> WrittenRows:
-    """Each test's rows on each sheet, by the hash of their content.
-
-    The last is left to be written again: it marks where the others go, and gives the sheet its true size.
-    """
-    workbook = render_sheets(sheets)
-    written: dict[str, bytes] = {}
-    for place, sheet in enumerate(_within_limit(sheets)):
-        rows = cut_rows(workbook, place)
-        if len(rows) == len(sheet.table):  # XlsxWriter leaves out a row with no value.
-            written |= {key: b"".join(rows[start : stop - 1]) for key, start, stop in _by_test(sheet)}
-    return written
+        for sheet in _within_limit(sheets):
+            _write_rows(_lay_out(book, formats, sheet), sheet.table)
+    return content.getvalue()
 
 
 @contextmanager
@@ -99,22 +67,10 @@ def _within_limit(sheets: Iterable[Sheet]) -> Iterator[Sheet]:
             yield replace(sheet, name=name, table=sheet.table.iloc[start : start + MOST_ROWS])
 
 
-def _by_test(sheet: Sheet) -> Iterator[tuple[str, int, int]]:
-    """Each run of one test's rows: a hash of its values and formats, its start and its stop."""
-    if "test" not in sheet.table or sheet.wrap or sheet.to_fill:
-        return
-    layout = repr([(title, _kind(title, column)) for title, column in sheet.table.items()]).encode()
-    hashes, start = pd.util.hash_pandas_object(sheet.table, index=False).to_numpy(), 0
-    for _, rows in groupby(sheet.table["test"].tolist()):
-        stop = start + len(list(rows))
-        yield hashlib.sha256(layout + hashes[start:stop].tobytes()).hexdigest(), start, stop
-        start = stop
-
-
-def _write_rows(page: Worksheet, table: pd.DataFrame, rows: np.ndarray) -> None:
+def _write_rows(page: Worksheet, table: pd.DataFrame) -> None:
     """Cells take their column's format. `write` would guess formulas and links, so each call is typed."""
-    columns = [column.to_numpy(dtype=object, na_value="") for _, column in table.iloc[rows].items()]
-    for row, values in zip((rows + 1).tolist(), zip(*columns, strict=True), strict=True):
+    columns = [column.to_numpy(dtype=object, na_value="") for _, column in table.items()]
+    for row, values in enumerate(zip(*columns, strict=True), start=1):
         for place, value in enumerate(values):
             if isinstance(value, str):
                 if value:
@@ -128,17 +84,15 @@ def _write_rows(page: Worksheet, table: pd.DataFrame, rows: np.ndarray) -> None:
 
 
 class _Formats:
-    """A workbook's formats. A row names them by number, so the plain ones have the same numbers in all."""
+    """A workbook's formats, each made once."""
 
     def __init__(self, book: Workbook) -> None:
         self._book = book
         self._made: dict[str, Format] = {}
-        for kind in NUMBER_FORMATS:
-            self.of_column(kind)
 
     def of(self, style: dict[str, Any]) -> Format:
         if (key := repr(style)) not in self._made:
-            self._made[key] = self._book.add_format(style | {"xf_index": len(self._made) + 1})
+            self._made[key] = self._book.add_format(style)
         return self._made[key]
 
     def of_column(self, kind: str, wrap: bool = False, to_fill: bool = False) -> Format:

@@ -27,13 +27,7 @@ def make_plan(config: Config, fingerprints: Fingerprints) -> tuple[Plan, list[st
     """The jobs, and the reasons why the results are not current. Nothing is written."""
     source, libraries = source_hash(), versions()
     planner = _Planner(config, fingerprints, digest([source, libraries]))
-    reviews, rows = [], []
-    for name, test in config.tests.items():
-        reviews.append(planner.add_test(name, test))
-        label, effects = {"cycle": config.cycle.cycle}, planner.jobs[reviews[-1]].needs["effects"]
-        rows.append(planner.add("rows", name, label, review=reviews[-1:]))
-        if effects:
-            rows.append(planner.add("rows", name, label, effects=effects))
+    reviews = [planner.add_test(name, test) for name, test in config.tests.items()]
     for folder in config.cycle.history:
         _check_history(config.folder / folder, config.output)
     consulted = [f"{folder.rstrip('/')}/{name}" for folder in config.cycle.history for name in HISTORY_FILES]
@@ -47,7 +41,7 @@ def make_plan(config: Config, fingerprints: Fingerprints) -> tuple[Plan, list[st
     run = manifest.run if manifest and not reasons else uuid.uuid4().hex
     planner.test, planner.megabytes = "", 2.0 * len(reviews)
     cycle = [planner.add("gather", settings={"run": run}, files=consulted, review=reviews)]
-    report, workbook = planner.add("report", cycle=cycle), planner.add("workbook", cycle=cycle, rows=rows)
+    report, workbook = planner.add("report", cycle=cycle), planner.add("workbook", cycle=cycle)
     planner.add("publish", report=[report], workbook=[workbook])
     origin = origin_of(config)
     return Plan(config.folder, origin, config.work, config.output, run, basis, planner.jobs), reasons

@@ -118,7 +118,7 @@ def _chores(plan: Plan) -> list[Callable[[], object]]:
     from difpipe.report.page import template_compilers
     from difpipe.workflow.store import read_ahead
 
-    kept = [name for name, job in plan.jobs.items() if job.stage in ("review", "rows") and plan.is_done(name)]
+    kept = [name for name, job in plan.jobs.items() if job.stage == "review" and plan.is_done(name)]
     return [*template_compilers(), *(partial(read_ahead, plan.work / name) for name in kept)]
 
 

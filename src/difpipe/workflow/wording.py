@@ -16,7 +16,6 @@ STAGES = {
     "slopes": "test for non-uniform DIF",
     "diagnostics": "check the model",
     "review": "flag the items",
-    "rows": "write the workbook's rows",
     "gather": "bring the tests together",
     "report": "write the tables and the report",
     "workbook": "write the workbook",
