@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from difpipe.core.rules import ClassRules, ReviewRule
 from difpipe.inputs.assemble import Assembly
 from difpipe.mh.analysis import MHResult
 from difpipe.mimic_analysis.analysis import AnchorChoice, MimicResult
@@ -21,4 +22,6 @@ def run(task: Task) -> Findings:
         slopes=task.load_optional("slopes", pd.DataFrame),
         ranking=task.load_optional("ranking", pd.DataFrame),
         notes=[*task.load_all("diagnostics", pd.DataFrame), *anchor_notes],
+        classes=task.setting("classes", ClassRules),
+        rule=task.setting("review", ReviewRule),
     )

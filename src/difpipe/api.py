@@ -10,6 +10,7 @@ import pandas as pd
 
 from difpipe.anchors.strategies import strategy_of
 from difpipe.core.errors import DifWarning, InputError
+from difpipe.core.rules import MinGroup
 from difpipe.core.tables import Note, listed, text_column
 from difpipe.inputs import frames
 from difpipe.mh import analysis as mh_analysis
@@ -40,7 +41,7 @@ def mantel_haenszel(
     refine: str = "auto",
     equate: str = MHSettings.equate,
     not_reached: str = MHSettings.not_reached,
-    min_group: int = MHSettings.min_group,
+    min_group: int | MinGroup = MHSettings.min_group,
     controlled: bool = MHSettings.controlled,
     diagnostics: bool = MHSettings.diagnostics,
 ) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from difpipe.config.base import Names, Section, unknown_keys
 from difpipe.config.inputs import InputsConfig
 from difpipe.core.privacy import FEWEST
+from difpipe.core.rules import BY_PROBABILITY, ETS, ClassRules, MinGroup, ReviewRule
 from difpipe.mh.settings import MHSettings
 from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings, Method
 
@@ -66,6 +67,8 @@ class Analysis(InputsConfig):
 
     mh: Annotated[MHSettings, _known_keys(MHSettings)] = MHSettings()
     mimic: Annotated[MimicSettings, _known_keys(MimicSettings)] = MimicSettings()
+    classes: Annotated[ClassRules, _known_keys(ClassRules)] = ETS
+    review: Annotated[ReviewRule, _known_keys(ReviewRule)] = BY_PROBABILITY
 
     @model_validator(mode="after")
     def _check_variables(self) -> Self:
@@ -83,8 +86,9 @@ class Analysis(InputsConfig):
 
     @model_validator(mode="after")
     def _check_group_sizes(self) -> Self:
-        for section, least in {"mh": self.mh.min_group, "mimic": self.mimic.min_group}.items():
-            if least < FEWEST:
+        for section, setting in {"mh": self.mh.min_group, "mimic": self.mimic.min_group}.items():
+            least = MinGroup.of(setting)
+            if min(least.focal, least.reference) < FEWEST:
                 raise ValueError(
                     f"{section}.min_group must be {FEWEST} or more, because the results are shared "
                     "and must not describe fewer people"

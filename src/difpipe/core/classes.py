@@ -1,14 +1,13 @@
 """The ETS and NAEP rules that turn an effect into class A, B or C."""
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtr, stdtr, stdtrit
 
 from difpipe.core.arrays import Array
+from difpipe.core.rules import ClassRules
 
 ALPHA = 0.05
 DELTA_PER_LOGIT = 2.35
-DELTA_B, DELTA_C = 1.0, 1.5
-SMD_B, SMD_C = 0.17, 0.25
 NO_CLASS = ""
 FLAGGED = ["B", "C"]
 
@@ -22,16 +21,23 @@ def two_sided_p(statistic: Array, df: Array | float = np.inf) -> Array:
     return 2 * stdtr(df, -np.abs(statistic))
 
 
-def binary_class(delta: Array, se: Array, p: Array, df: Array | float = np.inf) -> Array:
-    """A: small or not significant. C: large, and significantly above DELTA_B. Otherwise B."""
-    size = np.abs(delta)
-    large = (size >= DELTA_C) & (size - DELTA_B > critical_value(df) * se)
-    return _letters(size >= DELTA_B, large, p, np.isnan(delta))
+def c_critical(c_test: float, df: Array | float = np.inf) -> Array:
+    """The SEs by which a class C delta passes the class B boundary: `c_test`, or the same point of t."""
+    return stdtrit(df, ndtr(c_test))
 
 
-def polytomous_class(smd: Array, p: Array) -> Array:
+def binary_class(rules: ClassRules, delta: Array, se: Array, p: Array, df: Array | float = np.inf) -> Array:
+    """A: small or not significant. C: large, and significantly above the class B boundary. Otherwise B."""
+    size, (b, c) = np.abs(delta), rules.delta
+    large = size >= c
+    if rules.c_test is not None:
+        large &= size - b > c_critical(rules.c_test, df) * se
+    return _letters(size >= b, large, p, np.isnan(delta))
+
+
+def polytomous_class(rules: ClassRules, smd: Array, p: Array) -> Array:
     """The same for a standardized mean difference, in item SDs."""
-    return _letters(np.abs(smd) > SMD_B, np.abs(smd) > SMD_C, p, np.isnan(smd))
+    return _letters(np.abs(smd) > rules.smd[0], np.abs(smd) > rules.smd[1], p, np.isnan(smd))
 
 
 def _letters(moderate: Array, large: Array, p: Array, unknown: Array) -> Array:

@@ -9,6 +9,7 @@ from scipy.special import chdtrc, fdtrc
 from difpipe.core.arrays import Array
 from difpipe.core.classes import NO_CLASS, adjust
 from difpipe.core.groups import Comparison
+from difpipe.core.rules import ETS, ClassRules
 from difpipe.core.sample import Sample
 from difpipe.core.tables import ROW_KEY, Note, column_of, notes_table, row_keys
 from difpipe.mh.bayes import class_probabilities
@@ -48,29 +49,35 @@ class MHResult:
     notes: pd.DataFrame
 
 
-def analyse(sample: Sample, settings: MHSettings, matching: Matching | None = None) -> MHResult:
+def analyse(
+    sample: Sample, settings: MHSettings, matching: Matching | None = None, classes: ClassRules = ETS
+) -> MHResult:
     """`matching` is needed only for an outside score, or to reuse one."""
-    counter = Counter(sample, matching or match(sample.responses, settings), settings)
+    counter = Counter(sample, matching or match(sample.responses, settings), settings, classes)
     table, notes, levels = _compare_all(counter)
     occupied = np.flatnonzero(levels["n_reference"] + levels["n_focal"])
     keys = {name: table[name].array.take(occupied // N_BANDS) for name in ROW_KEY}
     return MHResult(
         table=table,
         levels=pd.DataFrame(keys | {name: values[occupied] for name, values in levels.items()}),
-        rules=rules_table(settings, counter.matching.method, counter.design),
+        rules=rules_table(settings, classes, counter.matching.method, counter.design),
         notes=notes_table(notes),
     )
 
 
-def tabulate(sample: Sample, settings: MHSettings, matching: Matching) -> tuple[pd.DataFrame, list[Note]]:
+def tabulate(
+    sample: Sample, settings: MHSettings, matching: Matching, classes: ClassRules = ETS
+) -> tuple[pd.DataFrame, list[Note]]:
     """The table and notes of `analyse`, without what only the report needs."""
-    return _compare_all(Counter(sample, matching, settings))[:2]
+    return _compare_all(Counter(sample, matching, settings, classes))[:2]
 
 
-def screen(sample: Sample, settings: MHSettings, matching: Matching | None = None) -> list[Estimates]:
+def screen(
+    sample: Sample, settings: MHSettings, matching: Matching | None = None, classes: ClassRules = ETS
+) -> list[Estimates]:
     """Each comparison's main results as arrays, and nothing else: for simulation studies."""
     settings = replace(settings, diagnostics=False)
-    counter = Counter(sample, matching or match(sample.responses, settings), settings)
+    counter = Counter(sample, matching or match(sample.responses, settings), settings, classes)
     numbers = range(len(sample.groups.comparisons))
     return [refine(counter, counter.group(number)).final.estimates for number in numbers]
 
@@ -98,12 +105,12 @@ def _compare_all(counter: Counter) -> tuple[pd.DataFrame, list[Note], Columns]:
 
 def _main_columns(counter: Counter, comparison: Comparison, final: Pass) -> Columns:
     estimates = final.estimates
-    probabilities = class_probabilities(estimates, counter.items.polytomous)
+    probabilities = class_probabilities(estimates, counter.items.polytomous, counter.classes)
     return (
         {name: getattr(estimates, name) for name in _BEFORE_P}
         | {"p": estimates.p, "p_adjusted": adjust(estimates.p[:, None])[:, 0]}
         | {name: getattr(estimates, name) for name in _AFTER_P}
-        | {"note": row_notes(estimates, comparison, counter.settings.min_group)}
+        | {"note": row_notes(estimates, comparison, counter.min_group)}
         | {"in_total": ~final.dropped & ~counter.items.field_test & (counter.matching.method != "outside")}
         | {f"probability_{letter}": values for letter, values in zip("abc", probabilities, strict=True)}
     )

@@ -4,18 +4,18 @@ import numpy as np
 from scipy.special import ndtr
 
 from difpipe.core.arrays import Array
-from difpipe.core.classes import DELTA_B, DELTA_C, SMD_B, SMD_C
+from difpipe.core.rules import ClassRules
 from difpipe.mh.estimates import Estimates
 
 FEWEST_ITEMS = 3
 
 
-def class_probabilities(estimates: Estimates, polytomous: Array) -> Array:
+def class_probabilities(estimates: Estimates, polytomous: Array, classes: ClassRules) -> Array:
     """(3, items) for A, B and C: from delta for a binary item, and from the SMD for a polytomous one."""
-    by_delta = _posterior(estimates.delta, estimates.se, DELTA_B, DELTA_C)
+    by_delta = _posterior(estimates.delta, estimates.se, *classes.delta)
     if not polytomous.any():
         return by_delta
-    return np.where(polytomous, _posterior(estimates.smd, estimates.smd_se, SMD_B, SMD_C), by_delta)
+    return np.where(polytomous, _posterior(estimates.smd, estimates.smd_se, *classes.smd), by_delta)
 
 
 def _posterior(effect: Array, se: Array, moderate: float, large: float) -> Array:

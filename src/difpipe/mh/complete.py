@@ -6,6 +6,7 @@ import numpy as np
 
 from difpipe.core.arrays import Array
 from difpipe.core.classes import binary_class
+from difpipe.core.rules import ETS, MinGroup
 from difpipe.mh.counts import count_cells
 from difpipe.mh.estimates import Estimates, estimate
 from difpipe.mh.settings import Thickness
@@ -28,10 +29,13 @@ def estimate_complete(
     margins, none = Margins(n_items), np.zeros(n_items, dtype=bool)
     margins.add(counts)
     tables = {matching: counts.tables(Bands(matching, form, total), none) for matching in matchings}
-    return {name: estimate(add_up(parts, n_items), margins, none, 1) for name, parts in tables.items()}
+    return {
+        name: estimate(add_up(parts, n_items), margins, none, MinGroup(1, 1), ETS)
+        for name, parts in tables.items()
+    }
 
 
 def size_class(delta: Array) -> Array:
     """A, B or C by the size of delta alone, as if it had no sampling error."""
     certain = np.zeros(delta.shape)
-    return binary_class(delta, certain, certain)
+    return binary_class(ETS, delta, certain, certain)

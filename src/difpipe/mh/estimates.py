@@ -9,15 +9,15 @@ from scipy.special import stdtrit
 from difpipe.core.arrays import Array
 from difpipe.core.classes import (
     ALPHA,
-    DELTA_B,
     DELTA_PER_LOGIT,
     NO_CLASS,
     binary_class,
-    critical_value,
+    c_critical,
     polytomous_class,
     two_sided_p,
 )
 from difpipe.core.degrees import credible
+from difpipe.core.rules import ClassRules, MinGroup
 from difpipe.core.tables import Status
 from difpipe.mh.sums import Margins, Sums
 
@@ -62,7 +62,12 @@ class Estimates:
 
 @np.errstate(divide="ignore", invalid="ignore")
 def estimate(
-    sums: Sums, margins: Margins, polytomous: Array, min_group: int, errors: DesignErrors | None = None
+    sums: Sums,
+    margins: Margins,
+    polytomous: Array,
+    min_group: MinGroup,
+    classes: ClassRules,
+    errors: DesignErrors | None = None,
 ) -> Estimates:
     deviation = margins.deviation()
     df = np.inf if errors is None else errors.df
@@ -91,15 +96,15 @@ def estimate(
 
     half_width = stdtrit(df, 1 - ALPHA / 2)
     low, high = delta - half_width * se, delta + half_width * se
-    dif_class = binary_class(delta, se, p, df)
+    dif_class = binary_class(classes, delta, se, p, df)
     if infinite.any():
         least = _least_delta(chi2, half_width)
         low = np.where(infinite, np.where(delta > 0, least, -np.inf), low)
         high = np.where(infinite, np.where(delta < 0, -least, np.inf), high)
-        large = _least_delta(chi2, critical_value(df)) > DELTA_B
+        large = not classes.c_test or _least_delta(chi2, c_critical(classes.c_test, df)) > classes.delta[0]
         dif_class = np.where(infinite & large & (p < ALPHA), "C", dif_class)
     if polytomous.any():
-        dif_class = np.where(polytomous, polytomous_class(difference / deviation, p), dif_class)
+        dif_class = np.where(polytomous, polytomous_class(classes, difference / deviation, p), dif_class)
     n_reference, n_focal = margins.people.astype(np.int64)
     return Estimates(
         n_reference=n_reference,
@@ -124,14 +129,14 @@ def estimate(
 
 
 def _status(
-    sums: Sums, margins: Margins, deviation: Array, min_group: int, errors: DesignErrors | None
+    sums: Sums, margins: Margins, deviation: Array, min_group: MinGroup, errors: DesignErrors | None
 ) -> Array:
     """The first reason that applies."""
     no_variance = np.zeros(len(deviation), dtype=bool)
     if errors is not None:
         no_variance |= (errors.df < 1) | (errors.log_odds < NO_ERROR)
     reasons = {
-        Status.TOO_FEW: margins.people.min(axis=0) < min_group,
+        Status.TOO_FEW: (margins.people[0] < min_group.reference) | (margins.people[1] < min_group.focal),
         Status.NO_VARIATION: deviation == 0,
         Status.NO_OVERLAP: sums.for_reference + sums.for_focal == 0,
         Status.NOT_IDENTIFIED: no_variance,

@@ -5,6 +5,7 @@ import numpy as np
 from difpipe.core.arrays import Array
 from difpipe.core.degrees import TOO_FEW_UNITS
 from difpipe.core.groups import Comparison
+from difpipe.core.rules import MinGroup
 from difpipe.core.tables import Note, Status
 from difpipe.mh.estimates import Estimates
 from difpipe.mh.passes import Counter
@@ -25,14 +26,16 @@ _REASONS = {
 }
 
 
-def row_notes(estimates: Estimates, comparison: Comparison, min_group: int) -> Array:
+def row_notes(estimates: Estimates, comparison: Comparison, min_group: MinGroup) -> Array:
     """(items,) each status in words."""
     notes = np.full(len(estimates.status), "", dtype=object)
     for item in np.flatnonzero(estimates.status != Status.OK.value):
         sizes = estimates.n_reference[item], estimates.n_focal[item]
+        short = 0 if sizes[0] / min_group.reference < sizes[1] / min_group.focal else 1
+        least = (min_group.reference, min_group.focal)[short]
         notes[item] = _REASONS[Status(estimates.status[item])].format(
-            who=f"Fewer than {min_group} people" if min(sizes) else "Nobody",
-            smaller=comparison.reference if sizes[0] < sizes[1] else comparison.focal,
+            who=f"Fewer than {least} people" if min(sizes) else "Nobody",
+            smaller=(comparison.reference, comparison.focal)[short],
             behind=comparison.focal if estimates.delta[item] < 0 else comparison.reference,
         )
     return notes

@@ -10,6 +10,7 @@ from difpipe.core.arrays import Array
 from difpipe.core.degrees import degrees_of_freedom
 from difpipe.core.groups import UNKNOWN
 from difpipe.core.numbering import distinct_codes, number_codes
+from difpipe.core.rules import ClassRules, MinGroup
 from difpipe.core.sample import Sample
 from difpipe.mh.counts import Tables, count_cells, narrow
 from difpipe.mh.estimates import Estimates, estimate
@@ -47,8 +48,9 @@ class Pass:
 class Counter:
     """A test's responses, laid out once for all its passes."""
 
-    def __init__(self, sample: Sample, matching: Matching, settings: MHSettings) -> None:
-        self.sample, self.matching, self.settings = sample, matching, settings
+    def __init__(self, sample: Sample, matching: Matching, settings: MHSettings, classes: ClassRules) -> None:
+        self.sample, self.matching, self.settings, self.classes = sample, matching, settings, classes
+        self.min_group = MinGroup.of(settings.min_group)
         self.items = sample.responses.items
         self.booklets = matched_booklets(sample.responses, matching.pooled)
         self._by_person = [
@@ -153,7 +155,9 @@ class Counter:
                 design, self.booklets, len(self.items), (group == REFERENCE, group == FOCAL)
             )
             errors = design_errors(design, weights, df, counted, Sums(*sums), reestimate=plain)
-        estimates = estimate(Sums(*sums), margins, self.items.polytomous, self.settings.min_group, errors)
+        estimates = estimate(
+            Sums(*sums), margins, self.items.polytomous, self.min_group, self.classes, errors
+        )
         return Pass(estimates, dropped, score, kept, curves)
 
 

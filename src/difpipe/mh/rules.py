@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-from difpipe.core.classes import ALPHA, DELTA_B, DELTA_C, DELTA_PER_LOGIT, SMD_B, SMD_C, critical_value
+from difpipe.core.classes import ALPHA, DELTA_PER_LOGIT
 from difpipe.core.design import Design
+from difpipe.core.rules import ClassRules, MinGroup
 from difpipe.mh.settings import MHSettings
 
 _SCORES = {
@@ -31,29 +32,35 @@ _NOT_REACHED = {
 }
 
 
-def rules_table(settings: MHSettings, method: str, design: Design | None) -> pd.DataFrame:
+def rules_table(
+    settings: MHSettings, classes: ClassRules, method: str, design: Design | None
+) -> pd.DataFrame:
     """`method` is the Matching's."""
     refine = "none" if settings.passes == 1 else settings.refine.replace("auto", "two_pass")
     score = _SCORES[method].format(name=settings.outside_score)
-    critical = f"{critical_value():.3f}" if design is None else "the one-sided .05 point of t"
+    (delta_b, delta_c), (smd_b, smd_c) = classes.delta, classes.smd
+    test = ""
+    if classes.c_test is not None:
+        by_design = "" if design is None else " (read as the same point of t)"
+        test = f" and (|delta| − {delta_b:g})/SE exceeds {classes.c_test:g}{by_design}"
     binary = (
         f"Delta is −{DELTA_PER_LOGIT} times the log odds ratio. A binary item is class A if |delta| is under "
-        f"{DELTA_B:g} or not significant, class C if it is at least {DELTA_C} and (|delta| − {DELTA_B:g})/SE "
-        f"exceeds {critical}, and otherwise class B."
+        f"{delta_b:g} or not significant, class C if it is at least {delta_c:g}{test}, and otherwise class B."
     )
     polytomous = (
-        f"A polytomous item is class A if its standardized mean difference is at most {SMD_B} item SDs or "
-        f"not significant, class C if it is above {SMD_C}, and otherwise class B."
+        f"A polytomous item is class A if its standardized mean difference is at most {smd_b} item SDs or "
+        f"not significant, class C if it is above {smd_c}, and otherwise class B."
     )
+    least = MinGroup.of(settings.min_group)
     rules = [
         ("matching_score", method, f"People were matched on {score}."),
         ("matching", settings.matching, f"In matching, {_LEVELS[settings.matching]}."),
         ("refine", refine, _REFINEMENTS[refine].format(passes=settings.passes)),
         ("not_reached", settings.not_reached, _NOT_REACHED[settings.not_reached]),
-        ("min_group", settings.min_group, f"An item needed {settings.min_group} responses from each group."),
+        ("min_group", least.focal, f"An item needed {least}."),
         ("standard_errors", *_standard_errors(design)),
-        ("binary_classes", f"{DELTA_B:g}, {DELTA_C}", binary),
-        ("polytomous_classes", f"{SMD_B}, {SMD_C}", polytomous),
+        ("binary_classes", f"{delta_b:g}, {delta_c:g}", binary),
+        ("polytomous_classes", f"{smd_b}, {smd_c}", polytomous),
         ("alpha", ALPHA, f"Significant means an unadjusted two-sided p under {ALPHA}."),
     ]
     rows = [(rule, str(value), description) for rule, value, description in rules]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from difpipe.core.errors import InputError
+from difpipe.core.rules import MinGroup
 from difpipe.core.settings import check_fields
 
 Thickness = Literal["thin", "quartiles", "deciles", "two_adjacent", "four_adjacent"]
@@ -24,13 +25,14 @@ class MHSettings:
     outside_score: str | None = None
     equate: Literal["auto", "always", "never"] = "auto"
     not_reached: Literal["excluded", "wrong"] = "excluded"
-    min_group: int = 20
+    min_group: int | MinGroup = 20
     max_passes: int = 10
     controlled: bool = True
     diagnostics: bool = True
 
     def __post_init__(self) -> None:
-        check_fields(self, min_group=1, max_passes=2)
+        check_fields(self, max_passes=2)
+        MinGroup.of(self.min_group)
         if self.outside_score is None:
             return
         if self.refine in ("two_pass", "iterate"):

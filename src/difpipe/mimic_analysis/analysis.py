@@ -8,6 +8,7 @@ import pandas as pd
 from difpipe.anchors.selection import Request
 from difpipe.anchors.strategies import strategy_of
 from difpipe.core.classes import adjust
+from difpipe.core.rules import ETS, ClassRules
 from difpipe.core.sample import Sample
 from difpipe.core.tables import (
     Note,
@@ -62,7 +63,9 @@ class MimicResult:
     notes: pd.DataFrame
 
 
-def test_items(sample: Sample, fits: Fits, choice: AnchorChoice, method: str) -> MimicResult:
+def test_items(
+    sample: Sample, fits: Fits, choice: AnchorChoice, method: str, classes: ClassRules = ETS
+) -> MimicResult:
     """The last stage, with everything that the report shows."""
     figures = []
     parts = zip(
@@ -70,7 +73,7 @@ def test_items(sample: Sample, fits: Fits, choice: AnchorChoice, method: str) ->
     )
     with threads_for(sample):
         for likelihood, fit, selection in parts:
-            outcome = Outcome(likelihood, fit, selection, strategy_of(method).whole_items)
+            outcome = Outcome(likelihood, fit, selection, strategy_of(method).whole_items, classes)
             figures.append((outcome.columns, outcome.impact(), outcome.test_effect(), outcome.curves()))
     columns, impact, test_effect, curves = (_join(list(each)) for each in zip(*figures, strict=True))
     by_comparison = {**comparison_keys(fits.comparisons), "method": method}
@@ -91,7 +94,7 @@ def test_items(sample: Sample, fits: Fits, choice: AnchorChoice, method: str) ->
 
 
 def analyse(
-    sample: Sample, settings: FitSettings, method: str, anchors: AnchorSettings
+    sample: Sample, settings: FitSettings, method: str, anchors: AnchorSettings, classes: ClassRules = ETS
 ) -> tuple[pd.DataFrame, list[Note]]:
     """All stages at once: the mimic table, and the notes of every stage."""
     single, strategy = is_single(method), strategy_of(method)
@@ -106,7 +109,7 @@ def analyse(
             ranks = ranked(fit, anchors.ranking)[1] if strategy.ranked else None
             parts.append(fit)
             selections.append(select(fit, method, Request(request.count, given, ranks)))
-            figures.append(Outcome(likelihood, fit, selections[-1], strategy.whole_items).columns)
+            figures.append(Outcome(likelihood, fit, selections[-1], strategy.whole_items, classes).columns)
             notes += fit_notes(likelihood, fit, single)
     fits = Fits(sample.responses.items, comparisons, settings, single, tuple(parts))
     table, last_notes = _table(fits, method, _join(figures))

@@ -17,6 +17,7 @@ from difpipe.core.classes import (
     two_sided_p,
 )
 from difpipe.core.degrees import TOO_FEW_UNITS
+from difpipe.core.rules import ETS, ClassRules
 from difpipe.core.tables import Status
 from difpipe.mimic_analysis.estimation import AnchoredFit
 from difpipe.mimic_analysis.sizes import CURVE_POSITIONS, Scores
@@ -39,7 +40,15 @@ UNANCHORED = "None of the anchors can be used for this comparison."
 class Outcome:
     """`columns` holds the mimic table's figures, each (items, comparisons)."""
 
-    def __init__(self, likelihood: Likelihood, fit: Fit, selection: Selection, whole_items: bool) -> None:
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        fit: Fit,
+        selection: Selection,
+        whole_items: bool,
+        classes: ClassRules = ETS,
+    ) -> None:
+        self.classes = classes
         self.likelihood, self.fit, self.selection, self.whole_items = likelihood, fit, selection, whole_items
         self.anchored: AnchoredFit | None = None
         if selection.anchors.any():
@@ -101,8 +110,8 @@ class Outcome:
         smd = (difference + blank) / sd
         classes = np.where(
             likelihood.sample.responses.items.polytomous[:, None],
-            polytomous_class(smd, p),
-            binary_class(to_delta * estimate, to_delta * se, p, df),
+            polytomous_class(self.classes, smd, p),
+            binary_class(self.classes, to_delta * estimate, to_delta * se, p, df),
         )
         return {
             "n_reference": self.fit.n_reference,

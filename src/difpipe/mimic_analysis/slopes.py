@@ -16,7 +16,8 @@ import numpy as np
 import pandas as pd
 
 from difpipe.core.arrays import Array
-from difpipe.core.classes import ALPHA, SMD_B, adjust, two_sided_p
+from difpipe.core.classes import ALPHA, adjust, two_sided_p
+from difpipe.core.rules import ETS, ClassRules
 from difpipe.core.sample import Sample
 from difpipe.core.tables import Status, row_keys
 from difpipe.mimic_analysis.fits import Fits
@@ -35,7 +36,7 @@ RIDGE = 0.01  # Holds the terms that an item lacks.
 SHARED = 2  # Ability's spread and mean lead each item's features.
 
 
-def test_slopes(sample: Sample, fits: Fits) -> pd.DataFrame:
+def test_slopes(sample: Sample, fits: Fits, classes: ClassRules = ETS) -> pd.DataFrame:
     """`size` is the root mean square change in the focal group's expected score, in item SDs."""
     settings = replace(fits.settings, model="2pl", spread="free")
     likelihood = Likelihood(sample, settings)
@@ -62,7 +63,7 @@ def test_slopes(sample: Sample, fits: Fits) -> pd.DataFrame:
         "p": p,
         "p_adjusted": adjusted,
         "size": size,
-        "sizeable": (adjusted < ALPHA) & (size > SMD_B),
+        "sizeable": (adjusted < ALPHA) & (size > classes.smd[0]),
         "status": status,
     }
     keys = row_keys(fits.items, likelihood.covariates.comparisons)

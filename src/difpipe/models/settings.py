@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from difpipe.core.rules import MinGroup
 from difpipe.core.settings import check_fields
 
 Model = Literal["2pl", "rasch", "linear"]
@@ -14,7 +15,8 @@ class FitSettings:
     spread: Literal["free", "equal"] = "free"
     unknown: Literal["keep", "drop"] = "keep"
     interactions: tuple[tuple[str, str], ...] = ()
-    min_group: int = 20
+    min_group: int | MinGroup = 20
 
     def __post_init__(self) -> None:
-        check_fields(self, min_group=1)
+        check_fields(self)
+        MinGroup.of(self.min_group)

@@ -82,7 +82,7 @@ def gather_cycle(run: Run) -> Cycle:
 
 def stack_tests(cycle: str, tests: Mapping[str, Findings]) -> dict[str, pd.DataFrame]:
     """Each table of Findings over these tests."""
-    names = [field.name for field in fields(Findings) if field.name not in ("n_people", "design")]
+    names = [field.name for field in fields(Findings) if field.type == "pd.DataFrame"]
     return {
         name: keyed(cycle, {test: getattr(findings, name) for test, findings in tests.items()})
         for name in names

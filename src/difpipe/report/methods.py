@@ -1,7 +1,8 @@
 """A methods section, written from the settings and rules that a test was analysed with."""
 
-from difpipe.core.classes import ALPHA, DELTA_PER_LOGIT, SMD_B
+from difpipe.core.classes import ALPHA, DELTA_PER_LOGIT
 from difpipe.core.privacy import FEWEST
+from difpipe.core.rules import MinGroup
 from difpipe.core.tables import listed
 from difpipe.report.run import Settings
 from difpipe.verdicts.findings import Findings
@@ -70,9 +71,7 @@ def _mimic(findings: Findings, settings: Settings) -> str:
         kept = "kept, unless all or most of their values were unknown"
         fate = kept if fit.unknown == "keep" else "left out"
         sentences.append(f"People with an unknown grouping value were {fate}.")
-    sentences.append(
-        f"An effect was estimated where each group had at least {fit.min_group} people on the item."
-    )
+    sentences.append(f"An effect was estimated where an item had at least {MinGroup.of(fit.min_group)}.")
     for method in findings.mimic["method"].unique():
         strategy = STRATEGIES.get(method, "that strategy chose the anchors")
         sentences.append(f"In {method}, {strategy.format(ranking=RANKINGS[anchors.ranking])}.")
@@ -90,8 +89,8 @@ def _mimic(findings: Findings, settings: Settings) -> str:
     if len(findings.slopes):
         sentences.append(
             "Non-uniform DIF was tested as a difference in the item's slope between the groups. It was "
-            f"sizeable if significant after adjustment, and worth more than {SMD_B} item SDs of the focal "
-            "group's expected score."
+            f"sizeable if significant after adjustment, and worth more than {findings.classes.smd[0]} "
+            "item SDs of the focal group's expected score."
         )
     return " ".join(sentences)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from difpipe.core.rules import BY_PROBABILITY, ETS, ClassRules, ReviewRule
 from difpipe.core.tables import COMPARISON_KEY, ROW_KEY
 from difpipe.verdicts.agreement import compare_methods
 from difpipe.verdicts.flags import flag_items, headline_method
@@ -31,6 +32,8 @@ class Findings:
 
     n_people: int
     design: str
+    classes: ClassRules
+    rule: ReviewRule
     flags: pd.DataFrame
     mh: pd.DataFrame
     mimic: pd.DataFrame
@@ -61,6 +64,8 @@ def review_test(
     slopes: pd.DataFrame | None = None,
     ranking: pd.DataFrame | None = None,
     notes: Iterable[pd.DataFrame] = (),
+    classes: ClassRules = ETS,
+    rule: ReviewRule = BY_PROBABILITY,
 ) -> Findings:
     """Bring one test's results together, and reach the verdicts. `mimic` has one result per method."""
     results = {result.table["method"].iloc[0]: result for result in mimic}
@@ -74,6 +79,8 @@ def review_test(
     return Findings(
         n_people=groups.n_people,
         design=groups.design,
+        classes=classes,
+        rule=rule,
         flags=flag_items(mh.table, tables.get(headline), slopes, groups.associations, agreement),
         mh=mh.table,
         mimic=_stack(tables.values(), [*ROW_KEY, "model", "method"]),

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from difpipe.core.classes import FLAGGED, binary_class, polytomous_class, two_sided_p
+from difpipe.core.rules import ETS
 from difpipe.core.tables import ROW_KEY
 from difpipe.verdicts.changes import FLAG_KEY
 from difpipe.verdicts.flags import Verdict
@@ -47,7 +48,7 @@ def pool(flags: pd.DataFrame, past: pd.DataFrame) -> pd.DataFrame:
     pooled = pooled.assign(
         p=p,
         dif_class=np.where(
-            pooled["scale"] == "smd", polytomous_class(effect, p), binary_class(effect, se, p)
+            pooled["scale"] == "smd", polytomous_class(ETS, effect, p), binary_class(ETS, effect, se, p)
         ),
         favours=np.select([effect < 0, effect > 0], [pooled["reference"], pooled["focal"]], ""),
     )

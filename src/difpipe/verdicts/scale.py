@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from difpipe.core.arrays import Array
-from difpipe.core.classes import DELTA_B, DELTA_C, SMD_B, SMD_C, critical_value
+from difpipe.core.classes import critical_value
+from difpipe.core.rules import ETS
 
-MODERATE = {"delta": DELTA_B, "smd": SMD_B}
-LARGE = {"delta": DELTA_C, "smd": SMD_C}
+MODERATE = ETS.moderate
+LARGE = ETS.large
 NAMES = {"delta": "delta", "smd": "SMD", "estimate": "estimate"}
 
 

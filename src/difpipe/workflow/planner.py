@@ -118,10 +118,14 @@ class _Planner:
             matching = self.add("matching", "", {"mh": matched_on, "inputs": inputs}, sample=sample, **read)
         else:
             matching = self.add("matching", "", {"mh": matched_on}, sample=sample)
-        mh = self.add("mh", "", {"mh": asdict(test.mh)}, sample=sample, matching=[matching])
-        return self.add("review", sample=sample, mh=[mh], **self.add_mimic(test.mimic, sample))
+        classes = {"classes": asdict(test.classes)}
+        mh = self.add("mh", "", {"mh": asdict(test.mh)} | classes, sample=sample, matching=[matching])
+        rules = classes | {"review": asdict(test.review)}
+        return self.add(
+            "review", "", rules, sample=sample, mh=[mh], **self.add_mimic(test.mimic, classes, sample)
+        )
 
-    def add_mimic(self, mimic: MimicSettings, sample: list[str]) -> dict[str, Any]:
+    def add_mimic(self, mimic: MimicSettings, classes: dict[str, Any], sample: list[str]) -> dict[str, Any]:
         """The stages of each method. Methods share the saturated fit and the ranking."""
         results: dict[str, list[str]] = {"anchors": [], "effects": []}
         for method in mimic.methods:
@@ -134,10 +138,12 @@ class _Planner:
             choice = {"anchors": asdict(mimic.anchors_for(method))}
             anchors = [self.add("anchors", method, choice, fit=fit, ranking=ranking)]
             results["anchors"] += anchors
-            results["effects"].append(self.add("effects", method, sample=sample, fit=fit, anchors=anchors))
+            results["effects"].append(
+                self.add("effects", method, classes, sample=sample, fit=fit, anchors=anchors)
+            )
             if not single:
                 results["ranking"] = ranking or results.get("ranking", [])
                 results["diagnostics"] = [self.add("diagnostics", sample=sample, fit=fit)]
                 if mimic.slopes:
-                    results["slopes"] = [self.add("slopes", sample=sample, fit=fit)]
+                    results["slopes"] = [self.add("slopes", "", classes, sample=sample, fit=fit)]
         return results

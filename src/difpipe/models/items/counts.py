@@ -7,6 +7,7 @@ import numpy as np
 
 from difpipe.core.arrays import Array
 from difpipe.core.responses import Responses
+from difpipe.core.rules import MinGroup
 from difpipe.core.tables import Status
 from difpipe.models.covariates import Covariates
 
@@ -48,7 +49,7 @@ class Census:
         variance = (shares * (scores - mean[:, None]) ** 2).sum(axis=1)
         return mean, np.sqrt(np.where(self.span > 0, variance, 1.0))
 
-    def status(self, min_group: int, parents: Array) -> Array:
+    def status(self, min_group: int | MinGroup, parents: Array) -> Array:
         """(items, comparisons) whether the data can give each effect.
 
         An interaction needs all four of its groups, and so needs its `parents` (comparisons, 2).
@@ -56,7 +57,8 @@ class Census:
         low, high = self.lowest[:, None], (self.lowest + self.span)[:, None]
         sides = (self.reference_sum, self.n_reference), (self.focal_sum, self.n_focal)
         floor, ceiling = (np.array([total == n * end for total, n in sides]) for end in (low, high))
-        too_few = np.minimum(self.n_reference, self.n_focal) < max(min_group, 1)
+        least = MinGroup.of(min_group)
+        too_few = (self.n_reference < least.reference) | (self.n_focal < least.focal)
         extreme = (floor | ceiling).any(axis=0)
         return np.select(
             [

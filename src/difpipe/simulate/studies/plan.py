@@ -10,8 +10,9 @@ from scipy.optimize import isotonic_regression
 from scipy.special import ndtri
 
 from difpipe.core.arrays import Array
-from difpipe.core.classes import DELTA_B, DELTA_C, DELTA_PER_LOGIT, FLAGGED
+from difpipe.core.classes import DELTA_PER_LOGIT, FLAGGED
 from difpipe.core.errors import InputError
+from difpipe.core.rules import ETS
 from difpipe.mh.analysis import screen
 from difpipe.mh.settings import MHSettings
 from difpipe.mimic_analysis.analysis import analyse
@@ -20,6 +21,7 @@ from difpipe.simulate.bank import Bank
 from difpipe.simulate.generate import Planted, Scenario, Simulated, generate
 from difpipe.simulate.studies.tally import Tally, summarise, tally
 
+DELTA_B, DELTA_C = ETS.delta
 FEWEST_ITEMS = 10
 MOST_RESPONSES = 2e10  # Some minutes of work.
 MOST_PEOPLE = 1_000_000
