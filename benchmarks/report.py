@@ -14,7 +14,7 @@ from difpipe.mh.settings import MHSettings
 from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings
 from difpipe.report.cycle import gather_cycle
 from difpipe.report.results import write_report
-from difpipe.report.run import Provenance, Run, Settings
+from difpipe.report.run import CycleSources, Provenance, Settings
 from difpipe.verdicts.findings import Findings
 from difpipe.workflow.store import load
 
@@ -75,7 +75,7 @@ def _many_tests(folder: Path, findings: Findings, count: int) -> Iterator[Result
     }
     settings = dict.fromkeys(tests, Settings(MHSettings(), FitSettings(), AnchorSettings()))
     folder.mkdir()
-    many = Run("many", tests, settings, Provenance({}, {}, {}))
+    many = CycleSources("many", tests, settings, Provenance({}, {}, {}))
     timing = time_call(lambda: write_report(folder, gather_cycle(many)), 1)
     case = f"the report of {count} such tests"
     yield Result(

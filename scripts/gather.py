@@ -1,10 +1,10 @@
 """Bring the cycle's tests together."""
 
-from difpipe.report.cycle import Cycle, gather_cycle
+from difpipe.report.cycle import CycleResults, gather_cycle
 from difpipe.verdicts.findings import Findings
 from difpipe.workflow.results import planned_run
 from difpipe.workflow.task import Task
 
 
-def run(task: Task) -> Cycle:
+def run(task: Task) -> CycleResults:
     return gather_cycle(planned_run(task.plan, task.load_all("review", Findings)))

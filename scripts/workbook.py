@@ -1,10 +1,10 @@
 """Write the cycle's workbook into the work folder."""
 
-from difpipe.report.cycle import Cycle
+from difpipe.report.cycle import CycleResults
 from difpipe.report.results import write_workbook
 from difpipe.workflow.task import Task
 
 
 def run(task: Task) -> None:
     with task.writing() as folder:
-        write_workbook(folder, task.load("cycle", Cycle))
+        write_workbook(folder, task.load("cycle", CycleResults))

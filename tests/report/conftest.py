@@ -14,7 +14,7 @@ from difpipe.mimic_analysis import analysis as mimic
 from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings, is_single
 from difpipe.report.cycle import gather_cycle
 from difpipe.report.results import write_report, write_workbook
-from difpipe.report.run import Provenance, Run, Settings
+from difpipe.report.run import CycleSources, Provenance, Settings
 from difpipe.simulate.demo import write_demo
 from difpipe.simulate.generate import Planted, Scenario, generate
 from difpipe.verdicts.findings import review_test
@@ -47,7 +47,7 @@ def run_of(path):
     )
     used = Settings(test.mh, settings, test.mimic.part(AnchorSettings))
     provenance = Provenance({path.name: "0" * 64}, {"difpipe": "0"}, yaml.safe_load(path.read_text("utf-8")))
-    return Run(config.cycle.cycle, {name: findings}, {name: used}, provenance)
+    return CycleSources(config.cycle.cycle, {name: findings}, {name: used}, provenance)
 
 
 class Results:

@@ -9,7 +9,7 @@ from difpipe.core.tables import Note, listed, notes_table
 from difpipe.report.decisions import decisions_table, read_decisions, unmatched
 from difpipe.report.methods import describe_methods
 from difpipe.report.privacy import protect
-from difpipe.report.run import Provenance, Run
+from difpipe.report.run import CycleSources, Provenance
 from difpipe.report.stored import read_history, read_result
 from difpipe.report.words import plural
 from difpipe.verdicts.changes import FLAG_KEY, changed_flags
@@ -30,7 +30,7 @@ class About:
 
 
 @dataclass(frozen=True)
-class Cycle:
+class CycleResults:
     """All that the results are written from.
 
     `tables` holds each table of Findings over all tests, and `pooled` and `decisions`, with the figures on
@@ -51,7 +51,7 @@ class Cycle:
         return come_to_light(self.tables["flags"], self.tables["pooled"])
 
 
-def gather_cycle(run: Run) -> Cycle:
+def gather_cycle(run: CycleSources) -> CycleResults:
     tables = stack_tests(run.cycle, run.tests)
     flags = tables["flags"]
     earlier = read_history(run.history, run.cycle)
@@ -77,7 +77,7 @@ def gather_cycle(run: Run) -> Cycle:
         )
         for name, findings in run.tests.items()
     }
-    return Cycle(run.cycle, tests, run.provenance, protect(tables), past, changes)
+    return CycleResults(run.cycle, tests, run.provenance, protect(tables), past, changes)
 
 
 def stack_tests(cycle: str, tests: Mapping[str, Findings]) -> dict[str, pd.DataFrame]:

@@ -8,11 +8,11 @@ import pandas as pd
 
 from difpipe.core.privacy import FEWEST
 from difpipe.core.tables import COMPARISON_KEY, listed
-from difpipe.report.cycle import Cycle
+from difpipe.report.cycle import CycleResults
 from difpipe.report.overview import SIGNED_CLASSES, by_comparison, class_counts, messages, unanalysed
 from difpipe.report.page import HERE, render_page
 from difpipe.report.payload import page_data
-from difpipe.report.run import Summary
+from difpipe.report.run import CycleSummary
 from difpipe.report.words import estimate, figure, moment, plural
 from difpipe.verdicts.changes import FLAG_KEY
 from difpipe.verdicts.flags import Verdict
@@ -21,7 +21,7 @@ BY_TEST = ("sizes", "exclusions", "booklets", "groups", "associations", "impact"
 Records = list[dict[str, Any]]
 
 
-def render_report(cycle: Cycle, summary: Summary) -> str:
+def render_report(cycle: CycleResults, summary: CycleSummary) -> str:
     flags = cycle.tables["flags"]
     tables = {name: cycle.tables[name] for name in BY_TEST}
     tables |= {"counts": class_counts(flags), "anchors": _anchors(cycle)}
@@ -65,7 +65,7 @@ def render_report(cycle: Cycle, summary: Summary) -> str:
     )
 
 
-def _anchors(cycle: Cycle) -> pd.DataFrame:
+def _anchors(cycle: CycleResults) -> pd.DataFrame:
     """Each method's anchors for each comparison, best ranked first."""
     mimic, ranking = cycle.tables["mimic"], cycle.tables["ranking"]
     if mimic.empty:

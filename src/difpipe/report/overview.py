@@ -5,8 +5,8 @@ import pandas as pd
 
 from difpipe.core.classes import FLAGGED
 from difpipe.core.tables import COMPARISON_KEY, listed
-from difpipe.report.cycle import Cycle
-from difpipe.report.run import Summary
+from difpipe.report.cycle import CycleResults
+from difpipe.report.run import CycleSummary
 from difpipe.report.words import plural
 from difpipe.verdicts.flags import Verdict
 
@@ -15,7 +15,7 @@ SIGNED_CLASSES = ["C−", "B−", "A", "B+", "C+"]
 NOT_ANALYSED = "not_analysed"
 
 
-def summarise(cycle: Cycle) -> Summary:
+def summarise(cycle: CycleResults) -> CycleSummary:
     flags = cycle.tables["flags"]
     urgency = flags["verdict"].map({verdict.value: rank for rank, verdict in enumerate(PRESSING)})
     worst = urgency.groupby([flags["test"], flags["item"]]).min()
@@ -28,12 +28,12 @@ def summarise(cycle: Cycle) -> Summary:
     else:
         headline = f"No item was flagged for review, out of {items}."
     changed = None if cycle.changes is None else len(cycle.changes)
-    return Summary(
+    return CycleSummary(
         headline, messages(cycle, warning=True), len(worst), review, inconclusive, not_analysed, changed
     )
 
 
-def messages(cycle: Cycle, *, warning: bool) -> tuple[str, ...]:
+def messages(cycle: CycleResults, *, warning: bool) -> tuple[str, ...]:
     """Each warning, or each other note, once, with the tests that it is about."""
     notes = cycle.tables["notes"]
     tests: dict[str, list[str]] = {}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from difpipe.report.cycle import Cycle
+from difpipe.report.cycle import CycleResults
 from difpipe.report.overview import signed_class
 from difpipe.report.privacy import COMPARISON, merge_bands, merge_options
 from difpipe.verdicts.changes import FLAG_KEY
@@ -22,7 +22,7 @@ EVIDENCE = ["method", "dif_class", "effect", "se", "p", "p_adjusted", "note"]
 PAST = ["cycle", "n_focal", "mh_class", "mh_effect", "mimic_class", "mimic_effect", "decision", "reason"]
 
 
-def page_data(cycle: Cycle) -> Markup:
+def page_data(cycle: CycleResults) -> Markup:
     """JSON for a script element. Only the flags that have a card bring their details along."""
     tables = cycle.tables
     flags = tables["flags"].assign(by_pooling=cycle.by_pooling)

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from difpipe.report.cycle import Cycle
+from difpipe.report.cycle import CycleResults
 from difpipe.report.document import render_report
 from difpipe.report.overview import summarise
-from difpipe.report.run import REPORT, TABLES, WORKBOOK, Summary
+from difpipe.report.run import REPORT, TABLES, WORKBOOK, CycleSummary
 from difpipe.report.tables import write_table
 from difpipe.report.workbook import render_workbook
 
 
-def write_report(folder: Path, cycle: Cycle) -> Summary:
+def write_report(folder: Path, cycle: CycleResults) -> CycleSummary:
     """The tables and the page."""
     for name in TABLES:
         write_table(cycle.tables[name], folder, name)
@@ -19,5 +19,5 @@ def write_report(folder: Path, cycle: Cycle) -> Summary:
     return summary
 
 
-def write_workbook(folder: Path, cycle: Cycle) -> None:
+def write_workbook(folder: Path, cycle: CycleResults) -> None:
     (folder / WORKBOOK).write_bytes(render_workbook(cycle))

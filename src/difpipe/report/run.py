@@ -42,7 +42,7 @@ class Provenance:
 
 
 @dataclass(frozen=True)
-class Run:
+class CycleSources:
     """A cycle's findings and settings, by test.
 
     `previous` is the flags.parquet of the previous complete run. It changes the reports and no result table.
@@ -59,7 +59,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Summary:
+class CycleSummary:
     """A cycle in a few words and figures.
 
     The counts are of items, each under the most pressing verdict among its comparisons. `n_changed` counts

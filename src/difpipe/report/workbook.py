@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from difpipe.core.privacy import FEWEST
-from difpipe.report.cycle import Cycle
+from difpipe.report.cycle import CycleResults
 from difpipe.report.overview import by_comparison, class_counts, summarise
 from difpipe.report.run import TABLES
 from difpipe.report.sheets import Sheet, render_sheets
@@ -13,7 +13,7 @@ from difpipe.report.sheets import Sheet, render_sheets
 DESCRIPTIVE = ("groups", "associations", "booklets", "exclusions", "rules")
 
 
-def render_workbook(cycle: Cycle) -> bytes:
+def render_workbook(cycle: CycleResults) -> bytes:
     summary = summarise(cycle)
     lines = [
         summary.headline,

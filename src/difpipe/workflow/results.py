@@ -8,7 +8,7 @@ from difpipe.config.model import Analysis
 from difpipe.core.errors import InputError
 from difpipe.inputs.files import input_files
 from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings
-from difpipe.report.run import OUTPUT_FILES, WORKBOOK, Provenance, Run, Settings, Summary
+from difpipe.report.run import OUTPUT_FILES, WORKBOOK, CycleSources, CycleSummary, Provenance, Settings
 from difpipe.verdicts.findings import Findings
 from difpipe.workflow.files import sha256
 from difpipe.workflow.jobs import Plan, load_plan
@@ -21,10 +21,10 @@ from difpipe.workflow.workspace import clear_superseded
 FLAGS = "flags.parquet"
 
 
-def planned_run(plan: Plan, findings: list[Findings]) -> Run:
+def planned_run(plan: Plan, findings: list[Findings]) -> CycleSources:
     settings, tests = plan.basis.settings, _tests(plan)
     created = datetime.now(UTC).isoformat(timespec="seconds")
-    return Run(
+    return CycleSources(
         cycle=plan.basis.cycle,
         tests=dict(zip(tests, findings, strict=True)),
         settings={
@@ -47,7 +47,7 @@ def _previous_flags(output: Path) -> Path | None:
     return output / FLAGS if manifest and not manifest.damaged(output, [FLAGS]) else None
 
 
-def draft_manifest(plan: Plan, provenance: Provenance, summary: Summary) -> Manifest:
+def draft_manifest(plan: Plan, provenance: Provenance, summary: CycleSummary) -> Manifest:
     """It lacks the outputs, which are not all written yet, and the config's place, which may yet change."""
     return Manifest(
         plan.basis, plan.run, provenance.created, None, dict(provenance.versions), {}, asdict(summary)
