@@ -43,6 +43,6 @@ def test_a_plan_can_take_its_items_from_the_demo(demo):
 def test_the_demo_can_be_written_again_but_never_over_a_users_file(demo, tmp_path):
     assert write_demo(demo.parent) == demo
     (tmp_path / "config.yaml").write_text("mine")
-    with pytest.raises(InputError, match="is not the demo's"):
+    with pytest.raises(InputError, match="is not the simulated file"):
         write_demo(tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

@@ -29,6 +29,7 @@ app.command()(results.verify)
 app.command()(results.decisions)
 app.command(context_settings=TO_SNAKEMAKE)(studies.study)
 app.command()(studies.plan)
+app.command()(setup.simulate)
 app.command()(setup.schema)
 
 

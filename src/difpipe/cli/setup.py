@@ -56,6 +56,29 @@ def check(config: ConfigFile) -> None:
     print(f"No faults found. Next: difpipe run {config}")
 
 
+def simulate(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to write the files.")],
+    students: Annotated[int, typer.Option(help="In each grade.")] = 20_000,
+    grade: Annotated[
+        list[int] | None, typer.Option(min=1, max=12, help="Repeat for more.", show_default="3, 4 and 5")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0)] = 1,
+    merged: Annotated[
+        bool, typer.Option("--merged", help="Write one file for each test, and their config.")
+    ] = False,
+) -> None:
+    """Write a simulated state cycle as a vendor would deliver it, to practise on."""
+    from difpipe.simulate.state import GRADES, state_cycle
+    from difpipe.simulate.state_files import write_delivery, write_merged
+
+    cycle = state_cycle(seed, students, grade or GRADES)
+    if merged:
+        following = f"run {write_merged(cycle, folder)}"
+    else:
+        following = f"init {write_delivery(cycle, folder)[0].parent}"
+    print(f"{folder / 'planted.csv'} lists the items that were made unfair. Next: difpipe {following}")
+
+
 def schema() -> None:
     """Print the config's JSON Schema, for editors."""
     from difpipe.config.schema import json_schema

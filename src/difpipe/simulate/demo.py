@@ -9,9 +9,9 @@ from numpy.random import Generator
 
 from difpipe.core.arrays import Array
 from difpipe.core.classes import DELTA_PER_LOGIT
-from difpipe.core.errors import InputError
 from difpipe.core.responses import NOT_REACHED, OMITTED
 from difpipe.simulate.bank import Bank, draw_bank
+from difpipe.simulate.files import as_csv, write_new
 from difpipe.simulate.generate import Planted, Scenario, generate
 
 SEED = 2027
@@ -58,30 +58,13 @@ def write_demo(folder: Path) -> Path:
     folder = Path(folder)
     files = {Path("config.yaml"): Path(__file__).with_name("demo.yaml").read_text(encoding="utf-8")}
     files |= {Path("data", name): text for name, text in _data().items()}
-    _write(folder, files)
+    write_new(folder, files)
     return folder / "config.yaml"
 
 
 def write_demo_data(folder: Path) -> None:
     """Write only the data files, straight into `folder`."""
-    _write(Path(folder), {Path(name): text for name, text in _data().items()})
-
-
-def _write(folder: Path, files: dict[Path, str]) -> None:
-    """Nothing is written if that would replace a file of the user's."""
-    contents = {folder / name: text.encode() for name, text in files.items()}
-    try:
-        for path, content in contents.items():
-            if path.exists() and path.read_bytes() != content:
-                raise InputError(
-                    f"{path} exists and is not the demo's. Name a new folder, or remove that file."
-                )
-        for path, content in contents.items():
-            if not path.exists():
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(content)
-    except OSError as error:
-        raise InputError(f"Cannot write the demo into {folder}: {error}. Name another folder.") from error
+    write_new(Path(folder), {Path(name): text for name, text in _data().items()})
 
 
 def _data() -> dict[str, str]:
@@ -121,7 +104,7 @@ def _data() -> dict[str, str]:
         ],
         columns=["item", "variable", "delta", "slope_ratio", "description"],
     )
-    return {name: table.to_csv(index=False, lineterminator="\n") for name, table in tables.items()}
+    return {name: as_csv(table) for name, table in tables.items()}
 
 
 def _bank(rng: Generator) -> Bank:
