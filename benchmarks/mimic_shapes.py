@@ -45,7 +45,7 @@ def against_tam(people: int, items: int, variables: int, description: str, shape
         if sample.design is None:
             return difpipe.mimic(responses, groups)
         # Replicate weights come from a config, so this is the call that the pipeline's stages add up to.
-        return analysis.analyse(sample, FitSettings(), "dftd", AnchorSettings())
+        return analysis.analyse(sample, FitSettings(), ["dftd"])
 
     ours = time_call(analyse, repeats=10, memory=True)
     theirs = ask_peer("tam.R", sample, MOST_PASSES, DEFAULT_NODES)

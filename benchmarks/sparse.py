@@ -40,7 +40,7 @@ def _added(sample: Simulated) -> Result:
         "Python",
         time_call(added).seconds,
         "difpipe's dftd",
-        time_call(lambda: mimic.analyse(sample, FitSettings(), "dftd", AnchorSettings())).seconds,
+        time_call(lambda: mimic.analyse(sample, FitSettings(), ["dftd"])).seconds,
         target=1 / MOST_ADDED,
         note="from the saturated fit to all tables, against dftd from the responses to its table",
     )

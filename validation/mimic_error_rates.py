@@ -14,7 +14,7 @@ from difpipe.mh import analysis as mh
 from difpipe.mh.matching import match
 from difpipe.mh.settings import MHSettings
 from difpipe.mimic_analysis import analysis as mimic
-from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings
+from difpipe.mimic_analysis.settings import FitSettings
 from difpipe.simulate.generate import Scenario, Simulated, generate
 
 MOST_SIGNIFICANT, MOST_CLASSED = 0.07, 0.01
@@ -45,7 +45,7 @@ PARTLY_UNKNOWN = replace(
 
 
 def default_mimic(method: str, sample: Simulated) -> pd.DataFrame:
-    return mimic.analyse(sample, FitSettings(), method, AnchorSettings())[0]
+    return mimic.analyse(sample, FitSettings(), [method]).results[0].table
 
 
 def default_mh(sample: Simulated) -> pd.DataFrame:

@@ -95,7 +95,8 @@ def mimic(
     sample = frames.sample_from_frames(
         responses, groups, reference=reference, item_table=item_table, weights=weights, cluster=cluster
     )
-    return _finished(*mimic_analysis.analyse(sample, fit_settings, method, anchor_settings))
+    analysis = mimic_analysis.analyse(sample, fit_settings, [method], anchor_settings)
+    return _finished(analysis.results[0].table, analysis.notes)
 
 
 @dataclass(frozen=True)
@@ -116,13 +117,14 @@ def mimic_details(responses: pd.DataFrame, groups: pd.DataFrame, **options: Any)
     method = options.pop("method", "dftd")
     fit_settings, anchor_settings = _mimic_settings(method, options.pop("anchors", None), options)
     sample = frames.sample_from_frames(responses, groups, **data)
-    fits = mimic_analysis.fit_sample(sample, fit_settings, is_single(method))
-    ranking = mimic_analysis.rank_items(fits, anchor_settings.ranking)
-    choice = mimic_analysis.choose_anchors(fits, ranking, method, anchor_settings)
-    result = mimic_analysis.test_items(sample, fits, choice, method)
-    notes = pd.concat([mimic_analysis.diagnose(sample, fits), choice.notes, result.notes])
-    table, slopes = _finished(result.table, _notes(notes)), mimic_analysis.test_slopes(sample, fits)
-    return MimicDetails(table, ranking, result.impact, result.test_effect, result.curves, slopes)
+    analysis = mimic_analysis.analyse(
+        sample, fit_settings, [method], anchor_settings, details=True, slopes=True
+    )
+    assert analysis.slopes is not None
+    ranking = mimic_analysis.rank_items(analysis.fits[is_single(method)], anchor_settings.ranking)
+    result = analysis.results[0]
+    table = _finished(result.table, analysis.notes)
+    return MimicDetails(table, ranking, result.impact, result.test_effect, result.curves, analysis.slopes)
 
 
 def _mimic_settings(method: str, anchors: Any, options: dict[str, Any]) -> tuple[FitSettings, AnchorSettings]:
@@ -140,10 +142,6 @@ def _mimic_settings(method: str, anchors: Any, options: dict[str, Any]) -> tuple
     ranking = options.pop("ranking", AnchorSettings.ranking)
     options["interactions"] = tuple(map(tuple, options.get("interactions", ())))
     return FitSettings(**options), AnchorSettings(named, ranking)
-
-
-def _notes(table: pd.DataFrame) -> list[Note]:
-    return [Note(*row) for row in table.itertuples(index=False)]
 
 
 def _anchors(anchors: Any) -> Anchors:

@@ -10,7 +10,7 @@ import difpipe
 from difpipe.mh import analysis as mh
 from difpipe.mh.settings import MHSettings
 from difpipe.mimic_analysis.analysis import analyse
-from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings
+from difpipe.mimic_analysis.settings import FitSettings
 from difpipe.simulate.generate import Scenario, generate
 
 pytestmark = pytest.mark.filterwarnings("ignore::difpipe.DifWarning", "error::RuntimeWarning")
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::difpipe.DifWarning", "error::Ru
 def table_of(request):
     if request.param == "mh":
         return lambda sample: mh.analyse(sample, MHSettings()).table
-    return lambda sample: analyse(sample, FitSettings(), "dftd", AnchorSettings())[0]
+    return lambda sample: analyse(sample, FitSettings(), ["dftd"]).results[0].table
 
 
 def clustered(jackknife=False):

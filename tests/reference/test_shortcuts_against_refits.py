@@ -41,7 +41,6 @@ def test_jackknife_errors_are_those_of_one_refit_per_replicate(
         people["weight"].to_numpy(), people["school"].to_numpy() - 1, 1 + doubled_or_dropped, 0.5, 20
     )
     sample = replace(sample_from_frames(scores, people[stored["variable"].unique()]), design=design)
-    ours, _ = analysis.analyse(
-        sample, FitSettings(model), "constant", AnchorSettings(["i01", "i02", "i03", "i04"])
-    )
+    anchors = AnchorSettings(["i01", "i02", "i03", "i04"])
+    ours = analysis.analyse(sample, FitSettings(model), ["constant"], anchors).results[0].table
     assert_agrees(ours, stored)

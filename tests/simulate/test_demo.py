@@ -8,7 +8,7 @@ from difpipe.mh import analysis as mh
 from difpipe.mh.settings import MHSettings
 from difpipe.mimic_analysis.analysis import analyse, fit_sample
 from difpipe.mimic_analysis.analysis import test_slopes as slope_tests
-from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings
+from difpipe.mimic_analysis.settings import FitSettings
 from difpipe.simulate.demo import write_demo
 from difpipe.simulate.studies.fitted import fit_bank
 
@@ -29,7 +29,7 @@ def test_the_demo_shows_its_planted_dif_and_one_item_biased_only_through_an_omit
     uniform, omitted = pairs(planted.query("delta != 0")), {("M13", "books")}
 
     by_mh = mh.analyse(sample, MHSettings()).table
-    by_mimic = analyse(sample, FitSettings(), "dftd", AnchorSettings())[0]
+    by_mimic = analyse(sample, FitSettings(), ["dftd"]).results[0].table
     assert pairs(by_mh[by_mh["dif_class"].isin(["B", "C"])]) == uniform | omitted
     assert pairs(by_mimic[by_mimic["dif_class"].isin(["B", "C"])]) == uniform
     slopes = slope_tests(sample, fit_sample(sample, FitSettings()))

@@ -66,14 +66,18 @@ def doubt_notes(fits: Fits, selections: list[Selection], method: str) -> list[No
 
 
 def choose_anchors(
-    fits: Fits, ranking: pd.DataFrame | None, method: str, settings: AnchorSettings
+    fits: Fits, ranking: pd.DataFrame | None, method: str, settings: AnchorSettings | Request
 ) -> AnchorChoice:
-    request = read_anchors(fits.items, fits.comparisons, method, settings.anchors)
-    if ranking is None and strategy_of(method).ranked:
-        ranking = rank_items(fits, settings.ranking)
-    nothing = [None] * len(fits.parts)
-    given = nothing if request.given is None else fits.split(request.given)
-    ranks = nothing if ranking is None else fits.split(ranking["rank"].to_numpy())
+    """`ranking` is the table of `rank_items`, if that is at hand. A simulation may give a Request."""
+    nothing: list[Array | None] = [None] * len(fits.parts)
+    ranks = nothing if ranking is None else [*fits.split(ranking["rank"].to_numpy())]
+    if isinstance(settings, Request):
+        request = settings
+    else:
+        request = read_anchors(fits.items, fits.comparisons, method, settings.anchors)
+        if ranking is None and strategy_of(method).ranked:
+            ranks = [ranked(part, settings.ranking)[1] for part in fits.parts]
+    given = nothing if request.given is None else [*fits.split(request.given)]
     selections = [
         select(part, method, Request(request.count, *arrays))
         for part, *arrays in zip(fits.parts, given, ranks, strict=True)

@@ -8,7 +8,7 @@ from difpipe.core.groups import UNKNOWN
 from difpipe.core.privacy import people_count
 from difpipe.core.sample import Sample
 from difpipe.core.tables import Note, listed, notes_table
-from difpipe.mimic_analysis.fits import Fits, likelihoods
+from difpipe.mimic_analysis.fits import Fits, LaidOut
 from difpipe.models.cases import often_unknown, usable
 from difpipe.models.estimation.fitting import Fit, sound_slopes, standard_slopes
 from difpipe.models.likelihood import Likelihood
@@ -24,7 +24,8 @@ MOST_RESIDUAL_CELLS = 2**23
 def diagnose(sample: Sample, fits: Fits) -> pd.DataFrame:
     notes = sample_notes(sample, fits.settings, fits.single)
     if not fits.single or any(part.problem for part in fits.parts):
-        for likelihood, fit in zip(likelihoods(sample, fits.settings, fits.single), fits.parts, strict=True):
+        likelihoods = LaidOut.of(sample).likelihoods(fits.settings, fits.single)
+        for likelihood, fit in zip(likelihoods, fits.parts, strict=True):
             notes += fit_notes(likelihood, fit, fits.single)
     return notes_table(notes)
 

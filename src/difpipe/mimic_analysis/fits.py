@@ -1,7 +1,7 @@
 """A test's saturated fits: one with all variables, or one for each variable alone."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -36,14 +36,29 @@ class Fits:
         return np.hsplit(table.reshape(len(self.items), -1), self.first_columns[1:])
 
 
-def likelihoods(sample: Sample, settings: FitSettings, single: bool) -> Iterator[Likelihood]:
-    if not single:
-        yield Likelihood(sample, settings)
-        return
-    for column in range(len(sample.groups.variables)):
-        yield Likelihood(
-            replace(sample, groups=sample.groups.only(column)), replace(settings, interactions=())
-        )
+@dataclass(frozen=True)
+class LaidOut(Sample):
+    """A sample that keeps its all-variable likelihoods, so that stages in one process lay it out once."""
+
+    _joint: dict[FitSettings, Likelihood] = field(default_factory=dict, repr=False, compare=False)
+
+    @classmethod
+    def of(cls, sample: Sample) -> "LaidOut":
+        return sample if isinstance(sample, cls) else cls(sample.responses, sample.groups, sample.design)
+
+    def joint(self, settings: FitSettings) -> Likelihood:
+        if settings not in self._joint:
+            self._joint[settings] = Likelihood(Sample(self.responses, self.groups, self.design), settings)
+        return self._joint[settings]
+
+    def likelihoods(self, settings: FitSettings, single: bool) -> Iterator[Likelihood]:
+        """The one with all variables, or one for each variable alone."""
+        if not single:
+            yield self.joint(settings)
+            return
+        for column in range(len(self.groups.variables)):
+            alone = Sample(self.responses, self.groups.only(column), self.design)
+            yield Likelihood(alone, replace(settings, interactions=()))
 
 
 def comparisons_of(sample: Sample, settings: FitSettings, single: bool) -> tuple[Comparison, ...]:
@@ -52,5 +67,5 @@ def comparisons_of(sample: Sample, settings: FitSettings, single: bool) -> tuple
 
 def fit_sample(sample: Sample, settings: FitSettings, single: bool = False) -> Fits:
     with threads_for(sample):
-        parts = tuple(fit_likelihood(each) for each in likelihoods(sample, settings, single))
+        parts = tuple(fit_likelihood(each) for each in LaidOut.of(sample).likelihoods(settings, single))
     return Fits(sample.responses.items, comparisons_of(sample, settings, single), settings, single, parts)

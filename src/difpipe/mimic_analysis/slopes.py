@@ -20,7 +20,7 @@ from difpipe.core.classes import ALPHA, adjust, two_sided_p
 from difpipe.core.rules import ETS, ClassRules
 from difpipe.core.sample import Sample
 from difpipe.core.tables import Status, row_keys
-from difpipe.mimic_analysis.fits import Fits
+from difpipe.mimic_analysis.fits import Fits, LaidOut
 from difpipe.mimic_analysis.sizes import Scores
 from difpipe.models.cases import usable
 from difpipe.models.categorical import Categorical
@@ -31,30 +31,34 @@ from difpipe.models.items.counts import take_census
 from difpipe.models.likelihood import Likelihood
 from difpipe.models.quadrature.posterior import Posterior
 
-LARGEST_LOG_RATIO = 2.0  # One step is no guide to the size beyond this.
+SMALLEST_LOG_RATIO, LARGEST_LOG_RATIO = 1e-6, 2.0  # One step is no guide to the size beyond the second.
 RIDGE = 0.01  # Holds the terms that an item lacks.
 SHARED = 2  # Ability's spread and mean lead each item's features.
 
 
 def test_slopes(sample: Sample, fits: Fits, classes: ClassRules = ETS) -> pd.DataFrame:
-    """`size` is the root mean square change in the focal group's expected score, in item SDs."""
+    """`size` is the root mean square change in the focal group's expected score, in item SDs.
+
+    `size_se` is the SE of λ on that scale, so that `size` with the sign of λ is about normal.
+    """
     settings = replace(fits.settings, model="2pl", spread="free")
-    likelihood = Likelihood(sample, settings)
+    likelihood = LaidOut.of(sample).joint(settings)
     fit = fits.parts[0] if fits.settings == settings and not fits.single else fit_likelihood(likelihood)
-    ratio, se, size = np.full((3, *fit.status.shape), np.nan)
+    ratio, se, size, size_se = np.full((4, *fit.status.shape), np.nan)
     if fit.saturated is not None and isinstance(likelihood.known, Categorical):
         likelihood.adapt(fit.values)
         ratio, se = _one_step(likelihood, likelihood.known, fit.values)
         se *= np.sqrt(np.maximum(fit.design_effects, fit.saturated.design_effect))
         se[~(sound_slopes(likelihood, fit.values) & _varies_enough(likelihood))] = np.nan
         scores = Scores(likelihood, fit.values, fit.saturated.distance.impact, fit.saturated.rough_dif)
-        bounded = np.clip(np.nan_to_num(ratio), -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO)
-        size = scores.crossing(bounded) / likelihood.census.moments[1][:, None]
+        bounded = np.clip(np.abs(np.nan_to_num(ratio)), SMALLEST_LOG_RATIO, LARGEST_LOG_RATIO)
+        size = scores.crossing(np.copysign(bounded, ratio)) / likelihood.census.moments[1][:, None]
+        size_se = size * se / bounded
     status = fit.status
     if likelihood.summed:
         status = np.where(status == Status.OK.value, _status_of_known(likelihood), status)
     status = np.where((status == Status.OK.value) & np.isnan(se), Status.NOT_IDENTIFIED.value, status)
-    ratio, se, size = (np.where(status == Status.OK.value, each, np.nan) for each in (ratio, se, size))
+    ratio, se, size, size_se = np.where(status == Status.OK.value, (ratio, se, size, size_se), np.nan)
     p = two_sided_p(ratio / se, fit.df)
     adjusted = adjust(p)
     columns = {
@@ -63,6 +67,7 @@ def test_slopes(sample: Sample, fits: Fits, classes: ClassRules = ETS) -> pd.Dat
         "p": p,
         "p_adjusted": adjusted,
         "size": size,
+        "size_se": size_se,
         "sizeable": (adjusted < ALPHA) & (size > classes.smd[0]),
         "status": status,
     }

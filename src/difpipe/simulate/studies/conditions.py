@@ -1,7 +1,6 @@
 """One replication through the stages that a cycle takes, scored against the truth."""
 
 from collections.abc import Iterator
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from difpipe.core.classes import ALPHA, DELTA_PER_LOGIT, FLAGGED
 from difpipe.core.tables import ROW_KEY, Status
 from difpipe.mh import analysis as mh
 from difpipe.mimic_analysis import analysis as mimic
-from difpipe.mimic_analysis.settings import AnchorSettings, is_single
+from difpipe.mimic_analysis.settings import AnchorSettings
 from difpipe.simulate.generate import Simulated
 from difpipe.simulate.studies.config import ConditionsStudy
 from difpipe.simulate.studies.tally import Tally, tally
@@ -23,21 +22,17 @@ from difpipe.verdicts.groups import summarise_groups
 
 
 def replicate(study: ConditionsStudy, sample: Simulated, rng: np.random.Generator) -> Iterator[Tally]:
-    @cache
-    def fits(single: bool) -> mimic.Fits:
-        return mimic.fit_sample(sample, study.fit, single)
-
     tables = {name: mh.analyse(sample, settings).table for name, settings in study.mh.items()}
     given = AnchorSettings(_pure_anchors(sample, study.anchors, rng))
-    for method in study.mimic:
-        settings = given if strategy_of(method).given else AnchorSettings(study.anchors)
-        choice = mimic.choose_anchors(fits(is_single(method)), None, method, settings)
-        tables[method] = mimic.test_items(sample, fits(is_single(method)), choice, method).table
+    anchors = [given if strategy_of(m).given else AnchorSettings(study.anchors) for m in study.mimic]
+    with_slopes = study.verdict and headline_method(study.mimic) in study.mimic
+    analysis = mimic.analyse(sample, study.fit, study.mimic, anchors, slopes=with_slopes)
+    tables |= {method: result.table for method, result in zip(study.mimic, analysis.results, strict=True)}
     measures = {name: _measures(table, sample) for name, table in tables.items()}
 
     if study.verdict:
         headline = tables.get(headline_method(study.mimic))
-        slopes = None if headline is None else mimic.test_slopes(sample, fits(False))
+        slopes = analysis.slopes
         if slopes is not None:
             measures["slopes"] = {"flagged": slopes["sizeable"], "significant": slopes["p"] < ALPHA}
         if study.mh:

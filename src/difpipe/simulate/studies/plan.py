@@ -16,7 +16,7 @@ from difpipe.core.rules import ETS
 from difpipe.mh.analysis import screen
 from difpipe.mh.settings import MHSettings
 from difpipe.mimic_analysis.analysis import analyse
-from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings
+from difpipe.mimic_analysis.settings import FitSettings
 from difpipe.simulate.bank import Bank
 from difpipe.simulate.generate import Planted, Scenario, Simulated, generate
 from difpipe.simulate.studies.tally import Tally, summarise, tally
@@ -136,7 +136,7 @@ def plan(
 def _classes(sample: Simulated, method: str) -> Array:
     if method == "mh":
         return screen(sample, MHSettings())[0].dif_class
-    return analyse(sample, FitSettings(), method, AnchorSettings())[0]["dif_class"].to_numpy()
+    return analyse(sample, FitSettings(), [method]).results[0].table["dif_class"].to_numpy()
 
 
 def _needed(rows: pd.DataFrame, power: float) -> Needed:
