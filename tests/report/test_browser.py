@@ -2,60 +2,84 @@
 
 import os
 import shutil
+import subprocess
 from dataclasses import replace
+from urllib.parse import urlencode
 
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 from xlsxwriter import Workbook
+
+from difpipe.report.words import link, place
+
+GENDER = "gender: F vs M"
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
     path = shutil.which(os.environ.get("DIFPIPE_CHROMIUM", "chromium"))
     if not path:
         pytest.skip("Chromium is not installed, and DIFPIPE_CHROMIUM does not name it")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        page, faults = playwright.chromium.launch(executable_path=path).new_page(), []
+        page.set_default_timeout(20_000)
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
+        yield page, faults
 
 
 @pytest.fixture
-def show(browser):
-    page, faults = browser.new_page(viewport={"width": 1280, "height": 800}), []
-    page.set_default_timeout(20_000)
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error.stack))
-    page.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
+def show(tab):
+    page, faults = tab
+    faults.clear()
+    page.goto("about:blank")
+    page.set_viewport_size({"width": 1280, "height": 800})
 
     def open_report(results, fragment=""):
         page.goto((results.folder / "report.html").as_uri() + fragment)
         return page
 
     yield open_report
-    page.close()
     assert faults == []
 
 
 def column(page, title):
     place = page.locator("#item-table th button").all_text_contents().index(title) + 1
-    return page.locator(f"#item-table td:nth-child({place})").all_text_contents()
+    return page.locator(f"#item-table tr:not(.under) > td:nth-child({place})").all_text_contents()
 
 
 def on_screen(page, selector):
-    return 0 <= page.locator(selector).bounding_box()["y"] < page.viewport_size["height"]
+    """In the window, and not under the menu."""
+    menu = page.locator("nav").bounding_box()
+    return (
+        menu["y"] + menu["height"]
+        <= page.locator(selector).bounding_box()["y"]
+        < page.viewport_size["height"]
+    )
+
+
+def printed(page):
+    """The text of each page of the PDF."""
+    if not shutil.which("pdftotext"):
+        pytest.skip("pdftotext, of Poppler, is not installed")
+    pdf = page.pdf(format="A4")
+    text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True).stdout.decode()
+    return [" ".join(sheet.split()) for sheet in text.split("\f")[:-1]]
 
 
 def test_the_first_screen_says_what_needs_review_and_for_whom(show, demo):
     page = show(demo)
-    assert page.inner_text("h1") == demo.summary.headline
-    assert all(on_screen(page, part) for part in ("h1", ".lead tr:last-child >> nth=-1", "#trust"))
+    assert page.inner_text("#summary h1") == demo.summary.headline
+    assert all(on_screen(page, part) for part in ("#summary h1", ".lead tr:last-child >> nth=-1", "#trust"))
     review = demo.table("flags").query("verdict == 'review'")
     assert sorted(column(page, "Item")) == sorted(review["item"])
 
 
 def test_a_heading_sorts_by_value_and_again_in_reverse(show, demo):
     page = show(demo)
-    page.select_option("#filters [name=verdict]", "")
+    page.select_option("#filters [name=verdict]", "all")
     points = demo.table("flags")["score_difference"].sort_values()
     for expected in (points[:25], points[::-1][:25]):
         page.get_by_role("button", name="Points").click()
@@ -65,12 +89,12 @@ def test_a_heading_sorts_by_value_and_again_in_reverse(show, demo):
 
 def test_filters_combine_and_the_cards_follow_them(show, demo):
     page, flags = show(demo), demo.table("flags").merge(demo.table("items"))
-    page.click("[data-comparison='0']")
+    page.click(f".lead a[href='{link(comparison=GENDER)}']")
     gender = flags.query("variable == 'gender'")
     review = gender.query("verdict == 'review'")
     assert page.locator(".card h3").all_text_contents() == column(page, "Item")
     assert sorted(column(page, "Item")) == review["item"].tolist()
-    page.select_option("#filters [name=verdict]", "")
+    page.select_option("#filters [name=verdict]", "all")
     page.fill("[name=search]", "ALGEBRA")
     page.press("[name=search]", "Enter")
     assert sorted(column(page, "Item")) == gender.query("content == 'Algebra'")["item"].tolist()
@@ -78,22 +102,97 @@ def test_filters_combine_and_the_cards_follow_them(show, demo):
     assert page.inner_text("#shown").startswith("0 rows")
 
 
-def test_every_link_leads_somewhere_even_to_a_card_that_is_filtered_out(show, demo):
+@pytest.mark.parametrize(
+    ("filters", "query"),
+    [
+        ({"harder": "gender: F"}, "variable == 'gender' and favours == 'M' and verdict == 'review'"),
+        ({"harder": "reference"}, "favours == focal and verdict == 'review'"),
+        ({"class": "C", "verdict": "all"}, "mh_class == 'C' or mimic_class == 'C'"),
+        ({"role": "field_test", "verdict": "all"}, "role == 'field_test'"),
+        ({"search": "rural algebra", "verdict": "all"}, "focal == 'Rural' and content == 'Algebra'"),
+        ({"comparison": "region: every group", "verdict": "all"}, "variable == 'region'"),
+    ],
+)
+def test_filters_find_a_direction_a_class_a_role_and_a_group(show, demo, filters, query):
+    page = show(demo, "#" + urlencode(filters | {"rows": 200}))
+    expected = demo.table("flags").merge(demo.table("items")).query(query)
+    assert len(expected)
+    assert sorted(column(page, "Item")) == sorted(expected["item"])
+    assert {name: page.input_value(f"#filters [name={name}]") for name in filters} == filters
+
+
+def test_every_link_leads_somewhere_even_to_a_row_that_is_filtered_out(show, demo):
     page = show(demo)
-    for link in page.locator("nav a").all():
-        assert page.locator(link.get_attribute("href")).count() == 1
-    page.fill("[name=search]", "no such item")
-    links = page.locator("#map a")
-    assert links.count() == (demo.table("flags")["verdict"] == "review").sum()
-    for link in (links.first, links.last):
-        link.click()
-        assert on_screen(page, link.get_attribute("href"))
+    for section in page.locator("nav a").all():
+        assert page.locator(section.get_attribute("href")).count() == 1
+    flags = demo.table("flags")
+    for verdict, target in (("review", "#row-{} h4 >> nth=0"), ("clear", "#line-{}")):
+        row = flags.index[flags["verdict"] == verdict][-1]
+        page.fill("[name=search]", "no such item")
+        page.click(f"#map a[href='{link(place(flags.loc[row]))}']")
+        assert on_screen(page, target.format(row))
+        assert flags["item"][row] in page.inner_text(target.format(row))
+    assert flags["explanation"][row] in page.inner_text(target.format(row))
+
+
+def test_back_and_reload_return_to_the_same_rows_and_place(show, demo):
+    page = show(demo)
+    everything = column(page, "Item")
+    page.select_option("#filters [name=comparison]", GENDER)
+    page.get_by_role("button", name="Item", exact=False).first.click()
+    page.locator("#item-table a").first.scroll_into_view_if_needed()
+    rows, height = column(page, "Item"), page.evaluate("scrollY")
+    assert rows == sorted(rows) != everything
+
+    page.locator("#item-table a").last.click()
+    assert page.evaluate("scrollY") > height
+    leave_and_return = lambda: (page.goto("about:blank"), page.go_back())  # noqa: E731
+    for step in (page.go_back, page.reload, leave_and_return):
+        step()
+        expect(page.locator("#filters [name=comparison]")).to_have_value(GENDER)
+        expect(page.locator("#item-table")).to_be_in_viewport()
+        assert (column(page, "Item"), page.evaluate("scrollY")) == (rows, pytest.approx(height, abs=2))
+    page.go_back()
+    page.go_back()
+    expect(page.locator("#filters [name=comparison]")).to_have_value("")
+    assert column(page, "Item") == everything
+
+
+def test_a_filtered_print_is_a_named_and_numbered_packet_of_that_comparison_alone(show, demo):
+    page, flags = show(demo), demo.table("flags")
+    page.select_option("#filters [name=comparison]", "language: Other vs English")
+    sheets = printed(page)
+    assert "language: Other vs English" in sheets[0][:300]
+    assert all(f"Page {k + 1} of {len(sheets)}" in sheet for k, sheet in enumerate(sheets))
+    text = " ".join(sheets)
+    assert not [name for name in ("gender", "books", "region", "Provenance") if name in text]
+    wanted = flags.query("variable == 'language' and verdict == 'review'")["item"]
+    assert {item for item in flags["item"] if item in text} == set(wanted)
+    assert page.is_visible("#summary")
+
+
+def test_an_unfiltered_print_is_the_whole_report_with_its_folds_open(show, demo):
+    page = show(demo)
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.locator("body.packet, details:not([open], .reason)").count() == 0
+    assert page.locator("#plots figure").count() >= 5
+
+
+def test_the_keyboard_goes_on_from_the_new_rows_and_reaches_a_reason(show, demo):
+    page = show(demo, "#verdict=clear")
+    page.press("#more-rows", "Enter")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    assert "ruled out" in page.inner_text("#item-table tbody tr >> nth=25")
+    for _ in range(25):
+        page.keyboard.press("Shift+Tab")
+    assert on_screen(page, ":focus")
 
 
 def test_a_card_shows_the_evidence_and_the_omitted_variable(show, demo):
     flags = demo.table("flags")
     [flag] = flags[flags["explained_away"]].itertuples()
-    card = show(demo, f"#row-{flag.Index}").locator(f"#row-{flag.Index}")
+    card = show(demo, link(place(flag._asdict()))).locator(f"#row-{flag.Index}")
     text = card.inner_text()
     for words in ("explained by language", flag.explanation, f"{-flag.score_difference:.2f} out of 1"):
         assert words in text
@@ -114,26 +213,28 @@ def test_hostile_labels_stay_text(show, hostile):
     assert page.evaluate("window.hit") is None
 
 
-def test_a_phone_needs_no_sideways_scrolling_of_the_page(show, demo):
+def test_a_narrowed_window_redraws_the_plots_and_keeps_the_item_in_view(show, demo):
     page = show(demo)
+    charts = page.locator("#plots figure").count()
     page.set_viewport_size({"width": 360, "height": 700})
-    page.reload()
+    expect(page.locator("#plots figure")).not_to_have_count(charts)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.locator("#item-table").evaluate("table => table.parentNode.scrollLeft = 400")
+    assert 0 <= page.locator("#item-table td").first.bounding_box()["x"] < 20
 
 
 def test_several_tests_filter_by_test_and_print_in_full(show, demo, cycles, publish):
     tests = {"math": demo.run.tests["main"], "reading": cycles[0].tests["main"]}
     results = publish(demo.run, tests=tests, settings=dict.fromkeys(tests, demo.run.settings["main"]))
     page = show(results)
-    page.click("[data-test='0']")
+    page.click(f"a[href='{link(test='math')}']")
     assert set(column(page, "Test")) == {"math"}
     page.select_option("#filters [name=test]", "")
-    page.select_option("#filters [name=verdict]", "")
+    page.select_option("#filters [name=verdict]", "all")
     page.select_option("#picture-test select", label="reading")
     assert page.locator("#map td").count() == 12
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert len(column(page, "Item")) == len(results.table("flags"))
-    assert page.locator("details:not([open])").count() == 0
     page.evaluate("dispatchEvent(new Event('afterprint'))")
     assert len(column(page, "Item")) == 25
     page.click("#more-rows")
@@ -154,13 +255,13 @@ def test_items_show_earlier_effects_decisions_and_the_pooled_estimate(show, cycl
 
     earlier = publish(decided(cycles[0], "keep"))
     results = publish(decided(cycles[1], "revise"), history=[earlier.folder])
-    page = show(results, "#row-2")
+    page = show(results, link("main/item_03/g1/1"))
     pooled = results.table("pooled").query("item == 'item_03'")["effect"]
     effects = pd.concat([earlier.table("flags")["mh_effect"][2:3], pooled])
     text = page.inner_text("#row-2")
     assert all(words in text for words in ("Decision revise", "year 0", "keep", "Pooled"))
     assert all(f"{abs(effect):.2f}" in text for effect in effects)
-    page.select_option("#filters [name=verdict]", "")
+    page.select_option("#filters [name=verdict]", "all")
     page.fill("[name=search]", "item_03")
     assert column(page, "Decision") == ["revise"]
     assert column(page, "Earlier cycles (MH)")[0].endswith(", keep")

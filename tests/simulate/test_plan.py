@@ -1,3 +1,6 @@
+import json
+import re
+
 import numpy as np
 import pytest
 from scipy.special import ndtr, ndtri
@@ -80,7 +83,12 @@ def test_the_command_gives_a_table_a_plot_and_the_size_needed(tmp_path):
         printed = CliRunner().invoke(app, options, catch_exceptions=False).output
     assert "300 focal examinees, the most tried, are not enough" in printed
     assert "class C item (delta 1.75) 95% of the time takes" in printed
-    assert "<div data-chart" in (tmp_path / "plan.html").read_text()
+    page = (tmp_path / "plan.html").read_text("utf-8")
+    series = json.loads(re.search("data-chart='(.*?)'", page)[1])["series"]
+    bars = [
+        100 * (one["high"][size] - one["y"][size]) for size in range(len(series[0]["y"])) for one in series
+    ]
+    assert bars == pytest.approx([float(error) for error in re.findall(r"± ([\d.]+)</span>", page)], abs=0.06)
     (tmp_path / "plan.html").write_text("mine")
     with pytest.raises(InputError, match="is not difpipe's plan"):
         CliRunner().invoke(app, options, catch_exceptions=False)

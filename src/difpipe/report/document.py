@@ -13,7 +13,7 @@ from difpipe.report.overview import SIGNED_CLASSES, by_comparison, class_counts,
 from difpipe.report.page import HERE, render_page
 from difpipe.report.payload import page_data
 from difpipe.report.run import CycleSummary
-from difpipe.report.words import estimate, figure, moment, plural
+from difpipe.report.words import comparison_name, estimate, figure, link, moment, place, plural
 from difpipe.verdicts.changes import FLAG_KEY
 from difpipe.verdicts.flags import Verdict
 
@@ -62,6 +62,9 @@ def render_report(cycle: CycleResults, summary: CycleSummary) -> str:
         moment=moment,
         plural=plural,
         listed=listed,
+        link=link,
+        place=place,
+        comparison_name=comparison_name,
     )
 
 

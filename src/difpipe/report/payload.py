@@ -9,9 +9,12 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from difpipe.core.tables import COMPARISON_KEY
+from difpipe.report.cautions import warnings_on
 from difpipe.report.cycle import CycleResults
 from difpipe.report.overview import signed_class
 from difpipe.report.privacy import COMPARISON, merge_bands, merge_options
+from difpipe.report.words import comparison_name
 from difpipe.verdicts.changes import FLAG_KEY
 from difpipe.verdicts.findings import item_labels
 from difpipe.verdicts.flags import Verdict
@@ -27,6 +30,8 @@ def page_data(cycle: CycleResults) -> Markup:
     tables = cycle.tables
     flags = tables["flags"].assign(by_pooling=cycle.by_pooling)
     flags["row"] = np.arange(len(flags))
+    favours = [flags["favours"] == flags[side] for side in ("reference", "focal")]
+    flags["harder"] = np.select(favours, ["focal", "reference"], "")
     if len(tables["ranking"]):
         flags = flags.merge(tables["ranking"][[*FLAG_KEY, "rank"]], how="left", on=FLAG_KEY)
     decisions = tables["decisions"].merge(flags[[*FLAG_KEY, "row"]], on=FLAG_KEY)
@@ -44,6 +49,8 @@ def page_data(cycle: CycleResults) -> Markup:
     data = {
         "limits": {"moderate": MODERATE, "large": LARGE, "infinite": INFINITE},
         "flags": _columns(_signed(flags).drop(columns=["cycle", "row", "mh_se", "mimic_se", "omitted_bias"])),
+        "comparisons": list(map(comparison_name, flags[COMPARISON_KEY].drop_duplicates().to_dict("records"))),
+        "warnings": _columns(warnings_on(carded, tables["notes"])),
         "items": _columns(tables["items"][["test", "item", "role", "max_score"]]),
         "labels": [[name, _column(tables["items"][name].fillna(""))] for name in labels],
         "decisions": _columns(decisions[["row", "decision", "reason", "decided_by"]]),

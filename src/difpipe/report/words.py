@@ -1,6 +1,9 @@
 """Counts and figures as a reader sees them."""
 
+from collections.abc import Mapping
 from datetime import datetime
+from typing import Any
+from urllib.parse import urlencode
 
 from difpipe.verdicts.scale import signed
 
@@ -21,3 +24,17 @@ def estimate(value: float, se: float, sign: bool = True) -> str:
 
 def moment(iso: str) -> str:
     return datetime.fromisoformat(iso).strftime("%Y-%m-%d %H:%M %Z").strip()
+
+
+def comparison_name(row: Mapping[str, Any]) -> str:
+    return f"{row['variable']}: {row['focal']} vs {row['reference']}"
+
+
+def place(row: Mapping[str, Any]) -> str:
+    """A row of `flags`, in the page's address."""
+    return "/".join(row[name] for name in ("test", "item", "variable", "focal"))
+
+
+def link(at: str = "items", **filters: str) -> str:
+    """The address of a view of the page."""
+    return "#" + urlencode({**filters, "at": at})

@@ -109,7 +109,8 @@ function finding(flag) {
   return html(
     "div",
     { class: "finding", id: `row-${flag.row}` },
-    html("h4", {}, html("span", { class: "paper" }, `${flag.item} · `), `${comparisonName(flag)} — ${heading(flag)}`),
+    html("h4", {}, `${flag.item} · ${flag.comparison} — ${heading(flag)}`),
+    warningsOn(flag).map(warningLine),
     details("decisions", flag).map((made) =>
       html("p", { class: "decision" }, html("b", {}, "Decision "), decisionText(made), made.decided_by && ` (${made.decided_by})`),
     ),
@@ -124,7 +125,7 @@ function finding(flag) {
   );
 }
 
-function card(item) {
+function card(item, flags) {
   const facts = [
     ...(TESTS.size > 1 ? [["test", item.test]] : []),
     ["scored", `0 to ${item.max_score}${item.role === "field_test" ? ", field test" : ""}`],
@@ -139,6 +140,18 @@ function card(item) {
       html("h3", {}, item.item),
       html("dl", {}, facts.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)))),
     ),
-    item.flags.filter((flag) => flag.card).map(finding),
+    flags.map(finding),
   );
+}
+
+// The card that the address names is drawn even if it lies beyond the first `most`.
+function drawCards(flags, most) {
+  const items = [...groupBy(flags.filter((flag) => flag.card), (flag) => flag.about)];
+  const named = flagAt(view.at)?.about;
+  const drawn = items.filter(([item], k) => k < most || item === named);
+  document.getElementById("card-list").replaceChildren(...drawn.map((entry) => card(...entry)));
+  document.getElementById("cards-shown").textContent = items.length
+    ? `${plural(items.length, "card")}, in the order of the table.`
+    : "No row of the table has a card.";
+  offerMore("more-cards", items.length - drawn.length, "cards");
 }

@@ -40,19 +40,34 @@ const ITEMS = new Map(
   }),
 );
 const FLAGS = records(DATA.flags);
-const COMPARISONS = [...groupBy(FLAGS, (flag) => `${flag.variable}\0${flag.reference}\0${flag.focal}`).values()];
-COMPARISONS.forEach((flags, comparison) => flags.forEach((flag) => (flag.comparison = comparison)));
 FLAGS.forEach((flag, row) => {
   flag.row = row;
+  flag.comparison = `${flag.variable}: ${flag.focal} vs ${flag.reference}`;
+  flag.text = `${flag.test}\n${flag.comparison}`.toLowerCase();
+  flag.parent = FLAGS[flag.parent];
   flag.about = ITEMS.get(`${flag.test}\0${flag.item}`);
   flag.about.flags.push(flag);
 });
 const TESTS = groupBy(FLAGS, (flag) => flag.test);
+const COMPARISONS = new Map(DATA.comparisons.map((name) => [name, []]));
+for (const flag of FLAGS) COMPARISONS.get(flag.comparison).push(flag);
 
 const VERDICTS = { review: "Review", inconclusive: "Inconclusive", not_analysed: "Not analysed", clear: "Clear" };
 const METHODS = { mh: "MH", mimic: "MIMIC" };
+const ROLES = { operational: "Operational", field_test: "Field test" };
 
-const comparisonName = (flag) => `${flag.variable}: ${flag.focal} vs ${flag.reference}`;
+const toReview = (flag) => flag.verdict === "review" || flag.by_pooling;
+const largerClass = (flag) =>
+  ["C", "B", "A"].map((size) => [flag.mh_class, flag.mimic_class].find((name) => name[0] === size)).find(Boolean) ?? "";
+
+// A row's place in the address, as `words.place` writes it.
+const placeOf = (flag) => [flag.test, flag.item, flag.variable, flag.focal].join("/");
+const flagAt = (place) => (place.includes("/") ? FLAGS.find((flag) => placeOf(flag) === place) : undefined);
+const linkTo = (flag) => `#${new URLSearchParams({ at: placeOf(flag) })}`;
+
+const warningsOn = (flag) => details("warnings", flag).map(({ message }) => message);
+const warningLine = (message) => html("p", { class: "alert" }, html("b", {}, "Warning "), message);
+
 const count = (number) => number.toLocaleString("en");
 const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const people = (number) => (number === null ? "withheld" : count(number));
@@ -68,7 +83,7 @@ function signed(value) {
 }
 
 const badge = (name) => html("span", { class: `class size-${name[0] ?? "none"}` }, name || "–");
-const linked = (flag, content) => (flag.card ? html("a", { href: `#row-${flag.row}` }, content) : content);
+const linked = (flag, content) => (flag.card ? html("a", { href: linkTo(flag) }, content) : content);
 
 // `columns` is a list of [title, record => content, class].
 function table(caption, columns, rows) {
@@ -84,6 +99,11 @@ function table(caption, columns, rows) {
       html("tbody", {}, rows.map((row) => html("tr", {}, columns.map(([, get, kind]) => cell("td", kind, get(row)))))),
     ),
   );
+}
+
+function focusOn(element) {
+  if (element.tabIndex < 0) element.tabIndex = -1;
+  element.focus({ preventScroll: true });
 }
 
 function setOptions(select, options) {

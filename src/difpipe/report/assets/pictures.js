@@ -7,7 +7,13 @@ const SIGNS = { inconclusive: ["?", "unsure"], not_analysed: ["×", "unsure"], c
 const testChoice = document.getElementById("picture-test").elements.test;
 const comparisonChoice = document.getElementById("picture-comparison").elements.comparison;
 
-const chosenTest = () => [...TESTS.values()][testChoice.value];
+// The pictures follow the filters until the reader chooses otherwise.
+const chosenTest = () => TESTS.get(view.map) ?? TESTS.get(view.test) ?? TESTS.values().next().value;
+const comparisonsOf = (flags) => {
+  const present = new Set(flags.map((flag) => flag.comparison));
+  return [...COMPARISONS.keys()].filter((name) => present.has(name));
+};
+const itemsOf = (flags) => [...ITEMS.values()].filter((item) => item.test === flags[0].test);
 
 // The fewest blocks of about equal length that hold at most `most` entries each.
 function inBlocks(list, most) {
@@ -18,24 +24,25 @@ function inBlocks(list, most) {
 
 function mapCell(flag) {
   if (!flag) return html("td");
-  const classes = [flag.mh_class, flag.mimic_class];
-  const largest = ["C", "B"].map((size) => classes.find((name) => name[0] === size)).find(Boolean) ?? "N";
+  const largest = isFlag(largerClass(flag)) ? largerClass(flag) : "R";
   const [text, kind] = SIGNS[flag.verdict] ?? [largest, `size-${largest[0]}`];
-  return html("td", { class: kind, title: `${flag.item}, ${comparisonName(flag)}. ${flag.explanation}` }, linked(flag, text));
+  const name = `${flag.item}, ${flag.comparison}: ${verdictName(flag)}`;
+  const link = html("a", { href: linkTo(flag), "aria-label": name, tabindex: flag.card ? null : -1 }, text);
+  return html("td", { class: kind, title: name }, link);
 }
 
 // The items run across in as many blocks as the page's width needs.
 function drawMap(width) {
   const flags = chosenTest();
-  const items = [...new Set(flags.map((flag) => flag.about))];
-  const comparisons = [...groupBy(flags, (flag) => flag.comparison).values()].map(([first]) => first);
+  const items = itemsOf(flags);
+  const comparisons = comparisonsOf(flags).map((name) => COMPARISONS.get(name)[0]);
   const side = Math.min(210, Math.round(width / 3));
   const blocks = inBlocks(items, (width - side) / MAP_CELL).map((block) => {
     const row = (first) =>
       html(
         "tr",
         {},
-        html("th", { scope: "row", title: comparisonName(first) }, `${first.variable}: ${first.focal}`),
+        html("th", { scope: "row", title: first.comparison }, `${first.variable}: ${first.focal}`),
         block.map((item) => mapCell(item.flags.find((flag) => flag.comparison === first.comparison))),
       );
     const names = block.map((item) => html("th", { scope: "col", title: item.item }, html("span", {}, item.item)));
@@ -62,13 +69,13 @@ function effectPlot(flags, width, reach) {
       line: "none",
       hollow: style > 0,
       titles: flags.map((flag, k) => `${flag.item}: ${title} ${signed(effects[k])} ${flag[`${name}_class`]}`),
-      links: flags.map((flag) => flag.card && `#row-${flag.row}`),
+      links: flags.map((flag) => linkTo(flag)),
     };
   });
   const names = flags.map(({ item }) => (item.length > 16 ? `${item.slice(0, 15)}…` : item));
   const upright = 7.5 * Math.max(...names.map((name) => name.length)) - 7;
   return chart({
-    title: `${comparisonName(flags[0])}, ${kind} items`,
+    title: `${flags[0].comparison}, ${kind} items`,
     width: Math.min(width, Math.max(320, 72 + 32 * flags.length)),
     height: 260 + upright,
     x: { domain: [0.3, flags.length + 0.7], ticks: flags.map((_, k) => k + 1), tickLabels: names, upright },
@@ -89,28 +96,28 @@ function effectPlots(flags, width) {
   return inBlocks(flags, (width - 72) / PLOT_ITEM).map((block) => effectPlot(block, width, reach));
 }
 
-function drawPlots(width, all) {
-  const flags = chosenTest().filter((flag) => all || flag.comparison === +comparisonChoice.value);
-  const groups = [...groupBy(flags, (flag) => `${flag.comparison} ${flag.scale}`).values()];
-  groups.sort(([a], [b]) => a.comparison - b.comparison);
+function drawPlots(width, comparisons) {
+  const flags = groupBy(itemsOf(chosenTest()).flatMap((item) => item.flags), (flag) => flag.comparison);
+  const groups = comparisons.flatMap((name) => [...groupBy(flags.get(name), (flag) => flag.scale).values()]);
   document.getElementById("plots").replaceChildren(...groups.flatMap((group) => effectPlots(group, width)));
 }
 
-const screenWidth = () => document.getElementById("pictures").clientWidth;
+let drawnPictures = "";
 
 function drawPictures(printing = false) {
-  const width = printing ? PRINT_WIDTH : screenWidth();
+  const width = printing ? PRINT_WIDTH : document.getElementById("pictures").clientWidth;
+  const [{ test }] = chosenTest();
+  const comparisons = comparisonsOf(chosenTest());
+  const comparison = [view.plot, view.comparison].find((name) => comparisons.includes(name)) ?? comparisons[0];
+  const wanted = [width, printing, test, comparison].join("\0");
+  if (wanted === drawnPictures || !width) return;
+  drawnPictures = wanted;
+  setOptions(comparisonChoice, comparisons.map((name) => [name, name]));
+  [testChoice.value, comparisonChoice.value] = [test, comparison];
   drawMap(width);
-  drawPlots(width, printing);
+  drawPlots(width, printing ? comparisons : [comparison]);
 }
 
-function chooseTest() {
-  const comparisons = [...groupBy(chosenTest(), (flag) => flag.comparison)];
-  setOptions(comparisonChoice, comparisons.map(([number, [flag]]) => [number, comparisonName(flag)]));
-  drawPictures();
-}
-
-setOptions(testChoice, [...TESTS.keys()].map((name, k) => [k, name]));
-testChoice.addEventListener("change", chooseTest);
-comparisonChoice.addEventListener("change", () => drawPlots(screenWidth(), false));
-chooseTest();
+setOptions(testChoice, [...TESTS.keys()].map((name) => [name, name]));
+testChoice.addEventListener("change", () => go({ map: testChoice.value }));
+comparisonChoice.addEventListener("change", () => go({ plot: comparisonChoice.value }));

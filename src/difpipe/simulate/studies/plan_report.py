@@ -11,6 +11,7 @@ from difpipe.simulate.studies.report import TEMPLATES, with_error_bars
 
 OUTPUTS = ("plan.html", "plan.csv", "plan.parquet")
 TITLE = "How large a focal group this test needs"
+PERCENTS = range(0, 101, 20)
 COLUMNS = {
     ("B", "flagged"): "B item flagged",
     ("C", "flagged"): "C item flagged",
@@ -84,8 +85,13 @@ def write_plan(plan: SizePlan, folder: Path) -> Path:
             "ticks": roots,
             "tickLabels": list(map(str, sizes)),
         },
-        "y": {"label": "Chance", "domain": [0, 1]},
-        "series": [{"name": name, "x": roots} | with_error_bars(rows) for name, rows in columns.items()],
+        "y": {
+            "label": "Chance in percent",
+            "domain": [0, 1],
+            "ticks": [percent / 100 for percent in PERCENTS],
+            "tickLabels": list(map(str, PERCENTS)),
+        },
+        "series": [{"name": name, "x": roots} | with_error_bars(rows, 1) for name, rows in columns.items()],
         "rules": [{"y": plan.settings.power}],
     }
     page = render_page(

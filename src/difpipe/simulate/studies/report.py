@@ -114,11 +114,11 @@ def _panel(title: str, methods: dict[str, list], styles: list[str]) -> dict[str,
     return {"title": title, "width": 360, "height": 240, "series": series}
 
 
-def with_error_bars(points: list[dict[str, Any]]) -> dict[str, list[float]]:
-    """A series's heights, with bars of two Monte Carlo errors."""
+def with_error_bars(points: list[dict[str, Any]], errors: int = 2) -> dict[str, list[float]]:
+    """A series's heights, with bars of so many Monte Carlo errors."""
     return {
-        name: [round(point["value"] + errors * (point["mc_error"] or 0), 4) for point in points]
-        for name, errors in (("y", 0), ("low", -2), ("high", 2))
+        name: [round(point["value"] + reach * (point["mc_error"] or 0), 4) for point in points]
+        for name, reach in (("y", 0), ("low", -errors), ("high", errors))
     }
 
 

@@ -1,0 +1,118 @@
+// The item table. Only a page of its rows is in the document.
+
+const itemTable = document.getElementById("item-table");
+const collator = new Intl.Collator("en", { numeric: true });
+
+// How far an effect is towards class C, which puts binary and polytomous items on one scale.
+const reach = (flag, effect) => (effect === null ? null : effect / LIMITS.large[flag.scale]);
+const WEIGHTS = { review: 100, B: 10, C: 20 };
+const severity = (flag) =>
+  [flag.verdict, flag.mh_class[0], flag.mimic_class[0]].reduce((sum, name) => sum + (WEIGHTS[name] ?? 0), 0) +
+  Math.min(9, Math.abs(reach(flag, flag.mh_effect ?? flag.mimic_effect)));
+
+function effectCell(flag, name, effect, margin) {
+  if (effect === null) return badge(name);
+  const after = `${margin ? `± ${plain(margin)}` : ""}${flag.scale === "smd" ? " SD" : ""}`;
+  return [html("span", {}, badge(name), signed(effect)), " ", html("span", { class: "hint" }, after)];
+}
+
+function remarks(flag) {
+  return [
+    flag.nonuniform && "Non-uniform",
+    flag.explained_away && `Explained by ${flag.omitted_variable}`,
+    ...flag.about.labels.slice(0, 2).map(([, value]) => (value.length > 60 ? `${value.slice(0, 59)}…` : value)),
+  ].filter(Boolean).join(" · ");
+}
+
+// A row with a card gives its reasons there.
+const reason = (flag) =>
+  !flag.card && html("details", { class: "reason" }, html("summary", {}, "Why"), flag.explanation);
+
+const pooledOf = (flag) => details("pooled", flag).find((row) => isFlag(row.dif_class)) ?? details("pooled", flag)[0];
+const pastText = (row) => `${row.cycle}: ${row.mh_class} ${signed(row.mh_effect)}${row.decision && `, ${row.decision}`}`;
+const decisionOf = (flag) => details("decisions", flag)[0]?.decision ?? "";
+const methodColumn = ([name, title]) => ({
+  title,
+  kind: "effect",
+  show: (flag) => effectCell(flag, flag[`${name}_class`], flag[`${name}_effect`], flag[`${name}_margin`]),
+  key: (flag) => reach(flag, flag[`${name}_effect`]),
+  when: name === "mh" || FLAGS.some((flag) => flag.mimic_method),
+});
+const COLUMNS = [
+  { title: "Item", key: (flag) => flag.item, show: (flag) => linked(flag, flag.item) },
+  { title: "Test", key: (flag) => flag.test, when: TESTS.size > 1 },
+  { title: "Comparison", key: (flag) => flag.comparison },
+  { title: "Verdict", key: verdictName },
+  { title: "Favours", key: (flag) => flag.favours },
+  ...Object.entries(METHODS).map(methodColumn),
+  { title: "Holds", key: (flag) => (flag.verdict !== "review" ? "" : flag.holds_adjusted ? "yes" : "no") },
+  { title: "Points", kind: "number", key: (flag) => flag.score_difference, show: (flag) => signed(flag.score_difference) },
+  { title: "Focal people", kind: "number", key: (flag) => flag.n_focal, show: (flag) => people(flag.n_focal) },
+  { title: "Anchor rank", kind: "number", key: (flag) => flag.rank, when: "rank" in DATA.flags },
+  {
+    title: "Earlier cycles (MH)",
+    kind: "past",
+    key: (flag) => details("past", flag).map(pastText).join("; "),
+    when: DATA.past.row.length > 0,
+  },
+  {
+    title: "Pooled",
+    kind: "effect",
+    key: (flag) => reach(flag, pooledOf(flag)?.effect ?? null),
+    show: (flag, row = pooledOf(flag)) => row && [effectCell(flag, row.dif_class, row.effect), row.method !== "mh" && " MIMIC"],
+    when: DATA.pooled.row.length > 0,
+  },
+  { title: "Decision", key: decisionOf, when: DATA.decisions.row.length > 0 },
+  { title: "Remarks", kind: "why", key: remarks, show: (flag) => [remarks(flag), reason(flag)] },
+].filter((column) => column.when ?? true);
+
+// Distinct values are compared once each, and rows with no value go last in both directions.
+function sorted(key, direction) {
+  const keys = FLAGS.map(key);
+  const values = [...new Set(keys)].filter((value) => value !== null && value !== "");
+  values.sort((a, b) => direction * (typeof a === "string" ? collator.compare(a, b) : a - b));
+  const places = new Map(values.map((value, place) => [value, place]));
+  const place = keys.map((value) => places.get(value) ?? values.length);
+  return [...FLAGS].sort((a, b) => place[a.row] - place[b.row]);
+}
+
+const orders = new Map();
+function ordered() {
+  const column = COLUMNS.find(({ title }) => title === view.sort);
+  const name = `${view.sort} ${view.reverse}`;
+  if (!orders.has(name)) orders.set(name, column ? sorted(column.key, view.reverse ? -1 : 1) : sorted(severity, -1));
+  return orders.get(name);
+}
+
+function offerMore(id, left, noun) {
+  Object.assign(document.getElementById(id), { hidden: left <= 0, textContent: `Show more ${noun} (${count(left)} left)` });
+}
+
+function listInWords(flags) {
+  const items = plural(new Set(flags.map((flag) => flag.about)).size, "item");
+  const names = filtersInWords().map(([title, text]) => `${title.toLowerCase()}: ${text}`);
+  return `${plural(flags.length, "row")}, on ${items}${names.length ? ` (${names.join("; ")})` : ""}.`;
+}
+
+function line(flag) {
+  const cells = COLUMNS.map((column) => html("td", { class: column.kind }, (column.show ?? column.key)(flag)));
+  return html("tr", { id: `line-${flag.row}` }, cells);
+}
+
+function drawRows(flags, most) {
+  itemTable.tBodies[0].replaceChildren(...flags.slice(0, most).map(line));
+  COLUMNS.forEach(({ title }, k) => {
+    itemTable.tHead.rows[0].cells[k].ariaSort = title !== view.sort ? null : view.reverse ? "descending" : "ascending";
+  });
+  document.getElementById("shown").textContent = listInWords(flags);
+  offerMore("more-rows", flags.length - most, "rows");
+}
+
+itemTable.tHead.append(
+  html("tr", {}, COLUMNS.map(({ title, kind }) => {
+    const button = html("button", { type: "button", class: "screen" }, title);
+    const cell = html("th", { class: kind, scope: "col" }, button, html("span", { class: "paper" }, title));
+    cell.addEventListener("click", () => go({ sort: title, reverse: view.sort === title && !view.reverse ? "yes" : "" }));
+    return cell;
+  })),
+);
