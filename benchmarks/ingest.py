@@ -111,7 +111,7 @@ def _other_formats(frame: pd.DataFrame, folder: Path) -> Iterator[Result]:
     for extension, (share, write, library, read) in formats.items():
         part, file = frame.iloc[: len(frame) // share], f"scored.{extension}"
         write(part, folder / file)
-        reading = InputsConfig(**_settings(file, **(fixed if extension == "dat" else {}))).responses.reading()
+        reading = InputsConfig(**_settings(file, **(fixed if extension == "dat" else {}))).reading()
         ours = time_call(partial(ingest, file, reading, folder), repeats=3, budget=2)
         peer = time_call(partial(read, folder / file), repeats=3, budget=2)
         one = ours.value.values.index("1")

@@ -131,7 +131,7 @@ def test_an_outside_score_has_no_undeclared_missing_code(frame, tmp_path, code):
         config = InputsConfig(
             responses={"files": "data.csv", "items": "Q*", **more}, groups={"gender": {"focal": "F"}}
         )
-        files = [ingest("data.csv", config.responses.reading(), tmp_path)]
+        files = [ingest("data.csv", config.reading(), tmp_path)]
         return outside_score(files, [], config, np.ones(len(frame), dtype=bool), "pretest")
 
     with pytest.raises(InputError, match=rf"row 5, column 'pretest': {code} lies far.*outside_missing"):

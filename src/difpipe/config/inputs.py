@@ -1,4 +1,4 @@
-"""The `responses`, `background`, `groups` and `weights` sections of the config."""
+"""The `responses`, `background`, `include`, `exclude`, `groups` and `weights` sections of the config."""
 
 # ruff: noqa: RUF012 (pydantic copies a mutable default)
 
@@ -8,6 +8,44 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 
 from difpipe.config.base import Names, Scalar, Section, Values
+
+
+class Cut(Section):
+    """A range of a numeric or ordered column. Two bounds give the values between them."""
+
+    at_most: float | str | None = None
+    at_least: float | str | None = None
+    below: float | str | None = None
+    above: float | str | None = None
+
+    @model_validator(mode="after")
+    def _check_bounds(self) -> Self:
+        if not self.bounds():
+            raise ValueError("give at_most, at_least, below or above")
+        return self
+
+    def bounds(self) -> dict[str, float | str]:
+        """The bounds that are set, the lower first."""
+        names = ("at_least", "above", "at_most", "below")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+
+def _form(given: Any) -> str:
+    if isinstance(given, dict | Cut):
+        return "cut"
+    return "each" if given == "each" else "values"
+
+
+_Listed = Annotated[Values, Field(min_length=1), Tag("values")]
+_Range = Annotated[Cut, Tag("cut")]
+_Each = Annotated[Literal["each"], Tag("each")]
+Condition = Annotated[_Listed | _Range, Discriminator(lambda given: _form(given).replace("each", "values"))]
+Conditions = dict[str, Condition]
+RuleColumn = Literal[
+    "item", "key", "min_score", "max_score", "role", "reverse", "score_map", "omitted", "not_reached",
+    "not_administered", "booklet", "position", "session",
+]  # fmt: skip
+Role = Literal["operational", "field_test", "drop"]
 
 
 class FileOptions(Section):
@@ -47,11 +85,11 @@ class LongLayout(Section):
     """The column that holds the response."""
 
 
-class Reading(FileOptions):
-    """The settings that reading one response file depends on."""
+class ResponseLayout(FileOptions):
+    """Where the people and the items are in a response file."""
 
-    items: Names = Field(min_length=1)
-    """Item names, or patterns with * and ?."""
+    items: Names = []
+    """Item names, or patterns with * and ?. Default: the items of the item table."""
     drop: Names = []
     """Names or patterns of items and other columns to leave out."""
     id: Names = []
@@ -62,24 +100,54 @@ class Reading(FileOptions):
     """The item and response columns of a long file."""
     response_string: str | None = None
     """A column that holds all of a person's responses, one character each."""
+    key_column: str | None = None
+    """A column that holds the key: of all items in order or, in a long file, of the row's item."""
+    repeated_ids: Literal["error", "join", "last"] = "error"
+    """`join` merges a person's rows, which must agree. With `last`, the later file or row wins."""
 
     @model_validator(mode="after")
     def _check_layout(self) -> Self:
         if self.long and not self.id:
             raise ValueError("a long file needs 'id', to tell whose responses its rows are")
+        if self.repeated_ids != "error" and not self.id:
+            raise ValueError("'repeated_ids' needs 'id', to tell which rows are one person's")
         if self.long and self.response_string:
             raise ValueError("give either 'long' or 'response_string'")
         return self
 
 
+class Reading(ResponseLayout):
+    """All that reading one response file depends on."""
+
+    filtered_on: Names = []
+    """The columns of a long file that may tell a person's records apart, such as their attempts."""
+
+
 class ItemTableFile(FileOptions):
-    """The table of items."""
+    """The table of items, which may be a bank that serves many tests."""
 
     file: str
+    include: Conditions = {}
+    """The test's rows meet all of these: {Subject: [ELA], Grade: [3]}."""
+    columns: dict[RuleColumn, str | None] = {}
+    """The table's own headers, where they are not recognised: {item: UIN}. null: it has no such column."""
+    roles: dict[str, Role] = {}
+    """What the role column's own values mean, besides OP and FT: {Anchor: operational, DNU: drop}."""
 
 
 def _file_alone(given: Any) -> Any:
     return {"file": given} if isinstance(given, str) else given
+
+
+def _key_form(given: Any) -> str:
+    return "by item" if isinstance(given, dict) else "listed" if isinstance(given, list | tuple) else "joined"
+
+
+_Keys = (
+    Annotated[dict[str, str], Tag("by item")]
+    | Annotated[list[str], Tag("listed")]
+    | Annotated[str, Tag("joined")]
+)
 
 
 class Scoring(Section):
@@ -97,8 +165,8 @@ class Scoring(Section):
     """The lowest value of the scale. It becomes score 0."""
     max_score: int | None = None
     """The highest value of the scale."""
-    keys: dict[str, str] = {}
-    """The right answer by item. Separate several accepted answers with |."""
+    keys: Annotated[_Keys, Discriminator(_key_form)] = {}
+    """The right answers, by item or in item order: BDAC. Separate several accepted answers with |."""
     letter_order: Literal["any", "fixed"] | None = None
     """Whether CB is right when the key is BC."""
     score_map: dict[str, Annotated[int, Field(ge=0)]] = {}
@@ -107,7 +175,7 @@ class Scoring(Section):
     """Names or patterns of rating items whose scale runs the other way."""
 
 
-class ResponsesConfig(Scoring, Reading):
+class ResponsesConfig(Scoring, ResponseLayout):
     """Where the responses are, and how to score them."""
 
     files: Names = Field(min_length=1)
@@ -117,13 +185,18 @@ class ResponsesConfig(Scoring, Reading):
         | None
     ) = None
     """A table with a row per item: its key, score range, role, missing codes and any labels."""
-
+    columns_are: Literal["items", "positions"] | None = None
+    """Whether a column, or a string's character, is one item in every form. Default: as the data show."""
     outside_missing: Values | None = None
     """Codes for no score in the column that `mh.outside_score` names. [] says that it has none."""
 
-    def reading(self) -> Reading:
-        """The part that `ingest` depends on. A change to the rest reads no file again."""
-        return Reading(**{name: getattr(self, name) for name in Reading.model_fields})
+    @model_validator(mode="after")
+    def _check_items(self) -> Self:
+        if not self.items and not self.item_table:
+            raise ValueError("responses.items is required, unless an 'item_table' lists them")
+        if self.keys and self.key_column:
+            raise ValueError("give either 'keys' or 'key_column'")
+        return self
 
 
 class BackgroundConfig(FileOptions):
@@ -135,35 +208,29 @@ class BackgroundConfig(FileOptions):
     """The id columns, where their names differ from `responses.id`."""
 
 
-class Cut(Section):
-    """A range of a numeric or ordered column. Two bounds give the values between them."""
+class SeveralLevels(Section):
+    """The people who meet the conditions of more than one level."""
 
-    at_most: float | str | None = None
-    at_least: float | str | None = None
-    below: float | str | None = None
-    above: float | str | None = None
-
-    @model_validator(mode="after")
-    def _check_bounds(self) -> Self:
-        if not self.bounds():
-            raise ValueError("give at_most, at_least, below or above")
-        return self
-
-    def bounds(self) -> dict[str, float | str]:
-        """The bounds that are set, the lower first."""
-        names = ("at_least", "above", "at_most", "below")
-        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+    several_of: Names = Field(min_length=2)
 
 
-def _form(given: Any) -> str:
-    if isinstance(given, dict | Cut):
-        return "cut"
-    return "each" if given == "each" else "values"
+def _level_form(given: Any) -> str:
+    given = dict(given) if isinstance(given, Section) else given
+    if not isinstance(given, dict):
+        return "any" if isinstance(given, list) and given and isinstance(given[0], dict) else "values"
+    if "several_of" in given:
+        return "several"
+    return "cut" if given and given.keys() <= Cut.model_fields.keys() else "all"
 
 
-_Listed = Annotated[Values, Field(min_length=1), Tag("values")]
-_Range = Annotated[Cut, Tag("cut")]
-_Each = Annotated[Literal["each"], Tag("each")]
+Level = Annotated[
+    _Listed
+    | _Range
+    | Annotated[Conditions, Tag("all")]
+    | Annotated[list[Conditions], Tag("any")]
+    | Annotated[SeveralLevels, Tag("several")],
+    Discriminator(_level_form),
+]
 
 
 class GroupConfig(Section):
@@ -171,6 +238,8 @@ class GroupConfig(Section):
 
     column: str | None = None
     """Default: the variable's name."""
+    levels: dict[str, Level] = {}
+    """Named levels, each as values of `column` or conditions on any columns. The first that fits counts."""
     reference: Annotated[_Listed | _Range, Discriminator(_form)] | None = None
     """Values, value labels or a cut."""
     focal: Annotated[_Listed | _Range | _Each, Discriminator(_form)] | None = None
@@ -190,6 +259,19 @@ class GroupConfig(Section):
             raise ValueError("'focal: each' needs a 'reference'")
         if self.focal == "each" and self.focal_label:
             raise ValueError("'focal_label' names one group, and 'focal: each' makes several")
+        return self
+
+    @model_validator(mode="after")
+    def _check_levels(self) -> Self:
+        if not self.levels:
+            return self
+        sides = [side for side in (self.reference, self.focal) if side not in (None, "each")]
+        if not sides or not all(isinstance(side, list) for side in sides):
+            raise ValueError("with 'levels', list the levels of 'reference' or 'focal' by name")
+        simple = [name for name, level in self.levels.items() if not isinstance(level, SeveralLevels)]
+        for name, level in self.levels.items():
+            if isinstance(level, SeveralLevels) and not set(level.several_of) <= set(simple):
+                raise ValueError(f"'{name}' must be several of the levels {', '.join(simple)}")
         return self
 
 
@@ -248,6 +330,10 @@ class InputsConfig(Section):
 
     responses: ResponsesConfig
     background: BackgroundConfig | None = None
+    include: Conditions = {}
+    """A row counts if it meets all of these: {Attempt: [1], Grade: {at_least: 3}}."""
+    exclude: Conditions = {}
+    """A row that meets any of these is left out: {Invalidated: [Y]}."""
     groups: dict[str, GroupConfig] = Field(min_length=1)
     """The grouping variables, by the name they have in the results."""
     weights: WeightsConfig | None = None
@@ -259,3 +345,9 @@ class InputsConfig(Section):
         if self.background and self.background.id and len(self.background.id) != len(self.responses.id):
             raise ValueError("'background.id' and 'responses.id' must name as many columns")
         return self
+
+    def reading(self) -> Reading:
+        """The part that `ingest` depends on. A change to the rest reads no file again."""
+        layout = {name: getattr(self.responses, name) for name in ResponseLayout.model_fields}
+        filtered_on = sorted({*self.include, *self.exclude}) if self.responses.long else []
+        return Reading(**layout, filtered_on=filtered_on)

@@ -43,7 +43,18 @@ class _Loader(yaml.SafeLoader):
                 key.tag = "tag:yaml.org,2002:str"
                 if key.value == "cycle" and isinstance(value, yaml.ScalarNode):
                     value.tag = key.tag  # 2027.10 is not the cycle 2027.1.
+                if key.value in ("groups", "include", "exclude"):
+                    _keep_final_zeros(value)
         return node
+
+
+def _keep_final_zeros(node: yaml.Node) -> None:
+    """The label 1.10 is not 1.1."""
+    if not isinstance(node, yaml.ScalarNode):
+        for child in node.value:
+            _keep_final_zeros(child[1] if isinstance(child, tuple) else child)
+    elif re.fullmatch(r"\d*\.\d*[1-9]0+", node.value):
+        node.tag = "tag:yaml.org,2002:str"
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -198,6 +209,17 @@ def override(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any
         if isinstance(section, dict) and isinstance(shared.get(name), dict):
             removed = [key for key in section if section[key] is None and key in shared[name]]
             merged[name] = {key: v for key, v in (shared[name] | section).items() if key not in removed}
+    if table := _shared_item_table(shared, own):
+        merged["responses"]["item_table"] = table
     if isinstance(merged.get("groups"), dict):
         merged["groups"] = {name: {} if rule is None else rule for name, rule in merged["groups"].items()}
     return {name: section for name, section in merged.items() if section is not None}
+
+
+def _shared_item_table(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any] | None:
+    """A test's item table that names no file is the shared one, with the test's own `include` or the like."""
+    sections = (settings.get("responses") for settings in (shared, own))
+    bank, part = (section.get("item_table") if isinstance(section, dict) else None for section in sections)
+    if not bank or not isinstance(part, dict) or "file" in part:
+        return None
+    return override(bank if isinstance(bank, dict) else {"file": bank}, part)

@@ -21,7 +21,11 @@ def json_schema() -> dict[str, Any]:
     """A section may be split between the top level and a test, so only a lone test's keys are required."""
     analysis = Analysis.model_json_schema(schema_generator=_Generator)
     sections, definitions = analysis["properties"], analysis["$defs"]
-    responses_need = definitions["ResponsesConfig"].pop("required")
+    responses_need = {
+        "required": definitions["ResponsesConfig"].pop("required"),
+        "anyOf": [{"required": ["items"]}, {"required": ["item_table"]}],
+    }
+    del definitions["ItemTableFile"]["required"]
     del definitions["BackgroundConfig"]["required"]
     null = {"type": "null"}
     sections["groups"]["additionalProperties"] = {"anyOf": [sections["groups"]["additionalProperties"], null]}
@@ -39,6 +43,6 @@ def json_schema() -> dict[str, Any]:
         "properties": cycle | sections | {"tests": tests},
         "additionalProperties": False,
         "if": {"not": {"required": ["tests"]}},
-        "then": {"required": analysis["required"], "properties": {"responses": {"required": responses_need}}},
+        "then": {"required": analysis["required"], "properties": {"responses": responses_need}},
         "$defs": definitions | {"Test": test},
     }

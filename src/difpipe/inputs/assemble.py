@@ -23,7 +23,7 @@ from difpipe.inputs.files import item_table_file
 from difpipe.inputs.limits import within
 from difpipe.inputs.people.ids import SESSIONS, background_rows, checked_ids, refuse_copies, unmatched_notes
 from difpipe.inputs.people.recode import Recoded, recode
-from difpipe.inputs.people.roster import People, Stack
+from difpipe.inputs.people.roster import FileStack, Roster
 from difpipe.inputs.people.weights import design, sampling_weights
 from difpipe.inputs.problems import Problems
 from difpipe.inputs.read.ingest import ingest_background
@@ -97,7 +97,7 @@ def outside_score(
     return field.scores(config.responses.outside_missing, remedy)[kept]
 
 
-def recode_all(groups: dict[str, GroupConfig], people: People) -> list[Recoded]:
+def recode_all(groups: dict[str, GroupConfig], people: Roster) -> list[Recoded]:
     within("grouping variables", len(groups), "groups")
     problems, recoded = Problems(), []
     for name, config in groups.items():
@@ -157,16 +157,16 @@ def _item_rows(config: InputsConfig, folder: Path) -> dict[str, ItemRow]:
 
 def _people(
     files: Sequence[Ingested], background: Sequence[Ingested], config: InputsConfig
-) -> tuple[People, list[Note], list[Note]]:
+) -> tuple[Roster, list[Note], list[Note]]:
     """Everyone's columns, with the notes on the join that may be shared and those that may not."""
-    own = Stack(files, config.responses.decimal)
+    own = FileStack(files, config.responses.decimal)
     if not config.responses.id:
         refuse_copies(files)
-        return People(own), [], []
+        return Roster(own), [], []
     ids = checked_ids(own, config.responses.id, "responses.id")
     if not config.background:
-        return People(own), [], []
-    other = Stack(background, config.background.decimal)
+        return Roster(own), [], []
+    other = FileStack(background, config.background.decimal)
     other_ids = checked_ids(other, config.background.id or config.responses.id, "background.id")
     rows = background_rows(ids, other_ids, background[0].file)
-    return People(own, other, rows), *unmatched_notes(ids, rows, own)
+    return Roster(own, other, rows), *unmatched_notes(ids, rows, own)

@@ -17,7 +17,7 @@ def check(config: InputsConfig, folder: Path, outside_score: str | None = None) 
     """The assembled test, or one InputError with every problem that could be found."""
     paths = input_files(config, folder)
     problems, files, background = Problems(), [], []
-    reading = config.responses.reading()
+    reading = config.reading()
     for file in paths.responses:
         with problems.noted():
             files.append(ingest(file, reading, folder))

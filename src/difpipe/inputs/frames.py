@@ -21,7 +21,7 @@ from difpipe.inputs.checks.plausibility import check_scores
 from difpipe.inputs.formats.table import Codebook, Table
 from difpipe.inputs.limits import within
 from difpipe.inputs.people.recode import Recoded, recode
-from difpipe.inputs.people.roster import People, Stack
+from difpipe.inputs.people.roster import FileStack, Roster
 from difpipe.inputs.people.weights import design, sampling_weights
 from difpipe.inputs.read.columns import from_values
 from difpipe.inputs.read.ingest import ingest_wide
@@ -63,7 +63,7 @@ def people_from_frames(
     recoded = _recoded(groups, reference or {})
     given = {"weights": weights, "cluster": cluster}
     columns = {name: aligned(values, responses, name) for name, values in given.items() if values is not None}
-    config, people, amounts = None, People(Stack([])), np.ones(len(responses))
+    config, people, amounts = None, Roster(FileStack([])), np.ones(len(responses))
     if columns:
         people = _people("the arguments", columns)
         config = WeightsConfig(
@@ -148,8 +148,8 @@ def _ingested(name: str, columns: Mapping[str, Any]) -> Ingested:
     return Ingested(name, np.arange(1, table.num_rows + 1), table, Codebook())
 
 
-def _people(name: str, columns: Mapping[str, Any]) -> People:
-    return People(Stack([_ingested(name, columns)]))
+def _people(name: str, columns: Mapping[str, Any]) -> Roster:
+    return Roster(FileStack([_ingested(name, columns)]))
 
 
 def _item_rows(table: pd.DataFrame | None) -> dict[str, ItemRow]:

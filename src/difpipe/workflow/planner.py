@@ -100,7 +100,7 @@ class _Planner:
         files = input_files(test, self.folder)
         self.test, self.megabytes = name, sum(map(self.size, files.responses + files.background))
         inputs = test.inputs()
-        reading = {"reading": test.responses.reading().model_dump(mode="json")}
+        reading = {"reading": test.reading().model_dump(mode="json")}
         # The patterns only find the files, so rewriting them reads nothing again.
         inputs["responses"]["files"] = list(files.responses)
         read: dict[str, Any] = {"responses": [], "background": []}

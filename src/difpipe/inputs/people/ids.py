@@ -11,7 +11,7 @@ from difpipe.core.arrays import Array
 from difpipe.core.errors import InputError
 from difpipe.core.privacy import people_count
 from difpipe.core.tables import Note
-from difpipe.inputs.people.roster import Stack
+from difpipe.inputs.people.roster import FileStack
 from difpipe.inputs.read.columns import Column, as_text
 from difpipe.inputs.read.ingested import Ingested
 from difpipe.inputs.read.records import ID_JOINT, joined_ids
@@ -25,7 +25,7 @@ _NOT_PEOPLE = [spell(name) for name in ("key", "answer key") for spell in (str, 
 LONGEST_NUMBER = 18  # Digits that fit in 64 bits.
 
 
-def checked_ids(stack: Stack, names: Sequence[str], setting: str) -> Column:
+def checked_ids(stack: FileStack, names: Sequence[str], setting: str) -> Column:
     parts = []
     for name in names:
         if None in (spelled := stack.spelled(name)):
@@ -119,7 +119,7 @@ def _unformatted(ids: Column) -> Column:
     return pc.replace_substring_regex(plain, rf"(^|{ID_JOINT})'?0*([^ ])", r"\1\2")
 
 
-def unmatched_notes(ids: Column, rows: Array, stack: Stack) -> tuple[list[Note], list[Note]]:
+def unmatched_notes(ids: Column, rows: Array, stack: FileStack) -> tuple[list[Note], list[Note]]:
     """A note for the results, which counts the people without a background row, and one that names them."""
     lacking = np.flatnonzero(rows < 0)
     if not len(lacking):

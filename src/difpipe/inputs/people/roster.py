@@ -19,7 +19,7 @@ from difpipe.inputs.text import canonical, find, number, suggestion
 
 
 @dataclass(frozen=True)
-class Stack:
+class FileStack:
     """Files whose rows follow one another. `decimal` is their decimal mark, if the config gives it."""
 
     files: Sequence[Ingested]
@@ -61,7 +61,7 @@ class Field:
     name: str
     values: Column
     codebook: Codebook
-    stack: Stack
+    stack: FileStack
     rows: Array | None = None
 
     def where(self, person: int) -> str:
@@ -105,11 +105,11 @@ class Field:
 
 
 @dataclass(frozen=True)
-class People:
+class Roster:
     """`background_rows` is each person's row of the background, or -1."""
 
-    own: Stack
-    background: Stack | None = None
+    own: FileStack
+    background: FileStack | None = None
     background_rows: Array | None = None
 
     def __len__(self) -> int:
@@ -126,7 +126,7 @@ class People:
         fields = [self._field(name, stack) for stack in stacks]
         return fields[0] if len(fields) == 1 else _merged(*fields)
 
-    def _field(self, name: str, stack: Stack) -> Field:
+    def _field(self, name: str, stack: FileStack) -> Field:
         values, rows = stack.column(name), None if stack is self.own else self.background_rows
         if rows is not None:
             values = values.take(pa.array(rows, mask=rows < 0))
@@ -142,7 +142,7 @@ class People:
             missing += file.codebook.missing.get(own or "", [])
         return Field(name, values, Codebook({}, {name: labels}, {name: missing}), stack, rows)
 
-    def _lacking(self, name: str, setting: str, stacks: list[Stack]) -> str:
+    def _lacking(self, name: str, setting: str, stacks: list[FileStack]) -> str:
         for file in self.own.files:
             if own := find(name, list(file.varying)):
                 place = f"{file.file}, row {file.varying[own]}"

@@ -12,13 +12,13 @@ from difpipe.core.design import Design
 from difpipe.core.errors import InputError
 from difpipe.inputs.checks.stray_codes import stray_codes
 from difpipe.inputs.limits import within
-from difpipe.inputs.people.roster import Field, People
+from difpipe.inputs.people.roster import Field, Roster
 from difpipe.inputs.text import BLANKS, canonical, matching, natural, quoted
 
 MOST_EXACT_MULTIPLIERS = 5_000_000
 
 
-def sampling_weights(config: WeightsConfig | None, people: People) -> Array:
+def sampling_weights(config: WeightsConfig | None, people: Roster) -> Array:
     """Everyone's weight: NaN where it is missing, and 1 where there is no weight column."""
     if not config or not config.column:
         return np.ones(len(people))
@@ -34,7 +34,7 @@ def sampling_weights(config: WeightsConfig | None, people: People) -> Array:
     return weights
 
 
-def design(config: WeightsConfig | None, people: People, weights: Array, kept: Array) -> Design | None:
+def design(config: WeightsConfig | None, people: Roster, weights: Array, kept: Array) -> Design | None:
     """The design of the people who are `kept`."""
     if config is None:
         return None
@@ -76,7 +76,7 @@ def _categories(field: Field, rows: Array) -> tuple[Array, int]:
     return codes, len(position)
 
 
-def _jackknife(config: Jackknife, people: People, weights: Array, rows: Array) -> Design:
+def _jackknife(config: Jackknife, people: Roster, weights: Array, rows: Array) -> Design:
     """A replicate doubles one half of a zone and zeroes the other. The second does the reverse."""
     zone, zones = _categories(people.field(config.zone, "weights.jackknife.zone"), rows)
     half, halves = _categories(people.field(config.half, "weights.jackknife.half"), rows)
@@ -95,7 +95,7 @@ def _jackknife(config: Jackknife, people: People, weights: Array, rows: Array) -
 
 
 def _replicates(
-    config: Replicates, column: str | None, people: People, weights: Array, rows: Array
+    config: Replicates, column: str | None, people: Roster, weights: Array, rows: Array
 ) -> Design:
     candidates = people.names()
     names = [

@@ -14,7 +14,7 @@ from difpipe.core.errors import InputError
 from difpipe.inputs.formats.registry import open_table
 from difpipe.inputs.formats.table import Source, Table, is_unnamed, no_rows
 from difpipe.inputs.limits import within
-from difpipe.inputs.read.ingested import EMPTY, Block, Ingested
+from difpipe.inputs.read.ingested import EMPTY, Ingested, TokenBlock
 from difpipe.inputs.read.long import ingest_long
 from difpipe.inputs.read.records import filled_rows, numbered_chunks, required_column, stacked_tables
 from difpipe.inputs.read.response_string import spread_string
@@ -64,7 +64,7 @@ def ingest_wide(file: str, table: Table, items: list[str], booklet: str | None) 
     """Take in a table with one row per person."""
     within("items", len(items), file)
     vocabulary = Vocabulary(file)
-    blocks: list[Block] = []
+    blocks: list[TokenBlock] = []
     rows, others, first = [], [], 0
     for numbers, other, tokens in _gathered(_tokenised(file, table, items, vocabulary)):
         if items:

@@ -17,7 +17,7 @@ SPARSE_BELOW = 0.2
 
 
 @dataclass(frozen=True)
-class Block:
+class TokenBlock:
     """The responses of some of the people in one booklet, to the items that any of them has.
 
     `people` and `items` are rising positions in the file's. `stored` is the (items, people) tokens, or,
@@ -33,7 +33,7 @@ class Block:
     bounds: Array | None = None
 
     @classmethod
-    def of(cls, booklet: str, people: Array, tokens: Array) -> "Block":
+    def of(cls, booklet: str, people: Array, tokens: Array) -> "TokenBlock":
         items = np.flatnonzero(tokens.any(axis=1))
         if len(items) < len(tokens):
             tokens = tokens[items]
@@ -69,7 +69,7 @@ class Ingested:
     codebook: Codebook
     items: tuple[str, ...] = ()
     values: tuple[str, ...] = ()
-    blocks: tuple[Block, ...] = ()
+    blocks: tuple[TokenBlock, ...] = ()
     long: bool = False
     varying: dict[str, int] = field(default_factory=dict)
 

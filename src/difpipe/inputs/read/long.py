@@ -13,7 +13,7 @@ from difpipe.core.errors import InputError
 from difpipe.inputs.formats.table import Codebook, Table
 from difpipe.inputs.limits import within
 from difpipe.inputs.read.columns import as_text, flags, levels
-from difpipe.inputs.read.ingested import EMPTY, Block, Ingested
+from difpipe.inputs.read.ingested import EMPTY, Ingested, TokenBlock
 from difpipe.inputs.read.records import (
     filled_rows,
     joined_ids,
@@ -34,7 +34,7 @@ class _Records:
     token: Array
 
 
-class _Roster:
+class _PeopleMet:
     """The people met so far, with the columns that stay the same over each person's rows."""
 
     def __init__(self, ids: list[str]) -> None:
@@ -81,7 +81,7 @@ def ingest_long(file: str, table: Table, reading: Reading, ids: list[str], bookl
     item = required_column(reading.long.item, table, file, "responses.long.item")
     response = required_column(reading.long.response, table, file, "responses.long.response")
     others = [name for name in table.names if name not in (item, response)]
-    vocabulary, roster = Vocabulary(file), _Roster(ids)
+    vocabulary, roster = Vocabulary(file), _PeopleMet(ids)
     # The EMPTY token is for a row that is not there. A row with an empty response is a blank.
     blank = vocabulary.tokens.setdefault(" ", len(vocabulary.tokens))
     names: dict[str, tuple[int, str]] = {}
@@ -110,7 +110,7 @@ def ingest_long(file: str, table: Table, reading: Reading, ids: list[str], bookl
     columns = stacked_tables(roster.tables).drop_columns(list(roster.varying))
     wanted = np.array([names[folded(name)][0] for name in items])
     booklets, positions_of = booklets_of(file, columns[booklet] if booklet else None, len(roster.ids))
-    blocks: list[Block] = []
+    blocks: list[TokenBlock] = []
     for first, tokens in _pivoted(file, records, roster.ids, everything, wanted):
         blocks += split(tokens, first, booklets, positions_of[first : first + tokens.shape[1]])
     return Ingested(

@@ -10,7 +10,7 @@ import pyarrow as pa
 from difpipe.core.arrays import Array
 from difpipe.inputs.limits import within
 from difpipe.inputs.read.columns import Column, is_numeric, levels
-from difpipe.inputs.read.ingested import EMPTY, Block
+from difpipe.inputs.read.ingested import EMPTY, TokenBlock
 from difpipe.inputs.text import BLANKS, canonical
 
 BLOCK_CELLS = 64_000_000
@@ -91,11 +91,11 @@ def people_by_booklet(names: list[str], booklet: Array) -> list[tuple[str, Array
     return [(name, people) for name, people in zip(names, runs, strict=True) if len(people)]
 
 
-def split(tokens: Array, first: int, names: list[str], booklet: Array) -> Iterator[Block]:
+def split(tokens: Array, first: int, names: list[str], booklet: Array) -> Iterator[TokenBlock]:
     """A block per booklet, from the (items, people) tokens of the people from position `first` on."""
     for name, people in people_by_booklet(names, booklet):
         part = tokens if len(people) == len(booklet) else tokens.take(people, axis=1)
-        yield Block.of(name, people + first, part)
+        yield TokenBlock.of(name, people + first, part)
 
 
 def short_names(files: list[str]) -> dict[str, str]:

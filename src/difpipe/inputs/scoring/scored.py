@@ -15,7 +15,7 @@ from difpipe.inputs.checks.consistency import check_item_names
 from difpipe.inputs.checks.garbled import refuse_garbled
 from difpipe.inputs.limits import within
 from difpipe.inputs.problems import Problems
-from difpipe.inputs.read.ingested import Block, Ingested
+from difpipe.inputs.read.ingested import Ingested, TokenBlock
 from difpipe.inputs.scoring.item_table import ItemRow, Rule, item_rules
 from difpipe.inputs.scoring.keys import ENOUGH_ANSWERS, answer
 from difpipe.inputs.scoring.ranges import ItemFault
@@ -35,7 +35,7 @@ class Piece:
     """
 
     file: Ingested
-    block: Block
+    block: TokenBlock
     people: Array
     file_items: list[int]
     rows: list[int]
