@@ -38,6 +38,9 @@ SAVED = {
     "spaces after commas": lambda frame: csv(frame, quoting=1).replace(",", ", "),
     "scores with decimals": lambda frame: csv(frame.astype({"Q1": float, "Q2": bool})),
     "names in another case": lambda frame: csv(frame.rename(columns={"Q2": "q2", "gender": "Gender "})),
+    "units under the header": lambda frame: csv(frame).replace(
+        "\n", "\n,M/F,years" + ",points" * 6 + "\n", 1
+    ),
     "line break in a value": lambda frame: csv(frame.assign(remark="left\nearly")),
 }
 
@@ -52,6 +55,7 @@ def test_ways_to_save_a_csv_give_the_same_sample(frame, read, assert_clean, save
 
 WRITERS = {
     "csv.gz": lambda frame, path: frame.to_csv(path, index=False),
+    "CSV.GZ": lambda frame, path: frame.to_csv(path, index=False, compression="gzip"),
     "parquet": lambda frame, path: frame.astype({"gender": "category", "Q1": bool, "Q2": float}).to_parquet(
         path
     ),
@@ -222,6 +226,7 @@ def test_stata_tagged_missing_values_keep_their_meaning(frame, read, matrix, tmp
     data.loc[2, "Q1"] = "r"
     pyreadstat.write_dta(data, tmp_path / "data.dta", missing_user_values={"Q1": ["r"]})
     assert matrix(read(name="data.dta", not_reached="r"))[2, 0] == NOT_REACHED
+    assert matrix(read(name="data.dta", omitted=".r"))[2, 0] == OMITTED
 
 
 @pytest.mark.parametrize("extension", ["xls", "ods"])

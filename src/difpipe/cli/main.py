@@ -4,6 +4,7 @@ Each command imports what it needs when it runs, so that `run` can start its for
 """
 
 import gc
+import io
 import sys
 from typing import Annotated
 
@@ -49,6 +50,8 @@ def options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack the letters of a label.
     try:
         app(prog_name="difpipe")
     except Exception as error:

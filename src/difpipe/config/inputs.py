@@ -65,6 +65,8 @@ class FileOptions(Section):
     """The .sas7bcat file that holds a SAS file's value labels."""
     fixed_width: dict[str, str] | None = Field(default=None, min_length=1)
     """Each column's first and last character, counted from 1: {id: 1-5, answers: 12-23}."""
+    positions: Literal["characters", "bytes"] | None = None
+    """What `fixed_width` counts. Needed only where lines with accented letters leave it in doubt."""
 
     @field_validator("fixed_width")
     @classmethod

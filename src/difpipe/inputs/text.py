@@ -68,6 +68,12 @@ def spellings(setting: object) -> set[str]:
     return next(({*pair} for pair in (("1", "true"), ("0", "false")) if text in pair), {text})
 
 
+def missing_spellings(code: object) -> set[str]:
+    """A letter also stands for the special missing value of SAS and Stata: o for .o"""
+    forms = spellings(code)
+    return forms | {f".{form}" for form in forms if re.fullmatch("[a-z_]", form)}
+
+
 def natural(text: str) -> tuple[float, list[str]]:
     """A sort key that puts numbers in order, and form 2 before form 10."""
     value = number(text)

@@ -16,17 +16,21 @@ from pyarrow import csv as arrow_csv
 from difpipe.core.errors import InputError
 from difpipe.inputs.formats.table import (
     CHUNK_CELLS,
+    ENOUGH_ROWS,
     HEADER_SEARCH_ROWS,
     Source,
     Table,
     header_position,
     no_rows,
+    remark_rows,
 )
 from difpipe.inputs.limits import within, within_size
 
 DELIMITERS = "\t;,|"
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".lz4": "lz4", ".zst": "zstd"}
 HEAD_BYTES = 2**20
+WIDE_HEAD_BYTES = 2**22
 BLOCK_BYTES = 2**21
 MOST_SKIPPED_ROWS = 100_000
 
@@ -44,8 +48,9 @@ def read(source: Source) -> Table:
     position = header_position(rows) if skip is None else 0
     reader = csv.reader(lines, delimiter=delimiter)
     header = next(islice(reader, position, None))
+    remarks = list(islice(reader, remark_rows(rows[position + 1 :])))
     above = (skip or 0) + reader.line_num
-    header = _fitted(header, [row for row in rows[position + 1 :] if any(row)])
+    header = _fitted(header, [row for row in rows[position + 1 + len(remarks) :] if any(row)])
     within("columns", len(header), source.file)
     parsing = arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True)
     chunks = text_chunks(source, encoding, above, len(header), parsing)
@@ -54,9 +59,12 @@ def read(source: Source) -> Table:
 
 def opening(source: Source) -> tuple[str, str]:
     """The file's encoding, and its first lines."""
-    with pa.input_stream(source.path) as stream:
+    with _stream(source) as stream:
         head = stream.read(HEAD_BYTES)
-    if len(head) == HEAD_BYTES and (end := head.rfind(b"\n")) > 0:
+        if head.count(b"\n") < ENOUGH_ROWS:
+            head += stream.read(WIDE_HEAD_BYTES)
+        is_cut = bool(stream.read(1))
+    if is_cut and (end := head.rfind(b"\n")) > 0:
         head = head[: end + end % 2]  # Whole characters, in UTF-16 too.
     encoding = source.options.encoding
     if encoding is None:
@@ -72,6 +80,10 @@ def opening(source: Source) -> tuple[str, str]:
     return encoding, head.decode(encoding).removeprefix("\ufeff")
 
 
+def _stream(source: Source) -> pa.NativeFile:
+    return pa.input_stream(source.path, compression=COMPRESSIONS.get(source.path.suffix.lower()))
+
+
 def _delimiter(lines: list[str]) -> str:
     """Spaces, as R's write.table leaves them, count only under a row of names: fixed width has them too."""
     best = max(DELIMITERS, key=lambda mark: _regularity(lines, mark))
@@ -83,7 +95,10 @@ def _delimiter(lines: list[str]) -> str:
 def _regularity(lines: list[str], delimiter: str) -> tuple[int, int]:
     """How many rows the delimiter splits into one and the same number of fields, and that number."""
     rows = islice(csv.reader(lines, delimiter=delimiter), HEADER_SEARCH_ROWS)
-    widths = Counter(len(row) for row in rows if len(row) > 1)
+    try:
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+    except csv.Error:  # With the wrong delimiter, a wide row is one field that is too long.
+        return 0, 0
     return max(((times, width) for width, times in widths.items()), default=(0, 0))
 
 
@@ -114,7 +129,7 @@ def text_chunks(
     parsing.invalid_row_handler = on_ragged
     reading = arrow_csv.ReadOptions(
         use_threads=False,
-        block_size=BLOCK_BYTES,
+        block_size=BLOCK_BYTES * (1 + width // 2000),
         skip_rows=skip,
         column_names=names,
         encoding=encoding.replace("utf_8", "utf8"),
@@ -123,7 +138,7 @@ def text_chunks(
     stored = source.path.stat().st_size
     batches, cells, expanded = [], 0, 0
     try:
-        for batch in arrow_csv.open_csv(source.path, reading, parsing, converting):
+        for batch in arrow_csv.open_csv(_stream(source), reading, parsing, converting):
             # Arrow spends four bytes on a field where the file has one delimiter.
             expanded += batch.nbytes - 3 * batch.num_rows * width
             within_size(source.file, stored, expanded)

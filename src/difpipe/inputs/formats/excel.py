@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -9,7 +10,15 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from difpipe.core.errors import InputError
-from difpipe.inputs.formats.table import CHUNK_CELLS, HEADER_SEARCH_ROWS, Source, Table, header_position
+from difpipe.inputs.formats.merged_cells import opendocument_ranges, unmerge
+from difpipe.inputs.formats.table import (
+    CHUNK_CELLS,
+    HEADER_SEARCH_ROWS,
+    Source,
+    Table,
+    header_position,
+    remark_rows,
+)
 from difpipe.inputs.limits import MOST_WORKBOOK_BYTES, within, within_size
 from difpipe.inputs.read.columns import from_values
 from difpipe.inputs.text import find, plain, quoted
@@ -20,7 +29,8 @@ def read(source: Source) -> Table:
         _check_size(source)
     try:
         with CalamineWorkbook.from_path(source.path) as workbook:
-            rows = _sheet(workbook, source).to_python(skip_empty_area=False)
+            sheet = _sheet(workbook, source)
+            rows = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise OSError(str(error)) from None
     position = source.options.skip_rows
@@ -28,9 +38,18 @@ def read(source: Source) -> Table:
         position = header_position(rows[:HEADER_SEARCH_ROWS])
     if position is None or position >= len(rows):
         raise InputError(f"{source.file}: the sheet has no rows. Check 'sheet' and 'skip_rows'.")
-    header, body = rows[position], iter(rows[position + 1 :])
+    ranges = (
+        opendocument_ranges(source.path, sheet.name) if _is_opendocument(source) else sheet.merged_cell_ranges
+    )
+    unmerge(rows, ranges, position)
+    first = position + 1 + remark_rows(rows[position + 1 : position + HEADER_SEARCH_ROWS])
+    header, body = rows[position], iter(rows[first:])
     parts = iter(lambda: list(islice(body, CHUNK_CELLS // len(header))), [])
-    return Table([plain(cell) for cell in header], map(_chunk, parts), position + 2)
+    return Table([plain(cell) for cell in header], map(_chunk, parts), first + 1)
+
+
+def _is_opendocument(source: Source) -> bool:
+    return source.path.suffix.lower() == ".ods"
 
 
 def _check_size(source: Source) -> None:
@@ -54,11 +73,12 @@ def _chunk(rows: list[list[Any]]) -> pa.Table:
 def _sheet(workbook: CalamineWorkbook, source: Source) -> CalamineSheet:
     """The named sheet, or the only one with a table. Taking the first could silently leave booklets out."""
     names = [sheet.name for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    load = partial(workbook.get_sheet_by_name, load_merged_cells=not _is_opendocument(source))
     if wanted := source.options.sheet:
         if name := find(wanted, names):
-            return workbook.get_sheet_by_name(name, load_merged_cells=False)
+            return load(name)
         raise InputError(f"{source.file}: it has no sheet '{wanted}'. Its sheets are {quoted(names)}.")
-    sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+    sheets = list(map(load, names))
     tables = [sheet for sheet in sheets if sheet.width > 1 and sheet.height > 1] or sheets[:1]
     if len(tables) != 1:
         raise InputError(

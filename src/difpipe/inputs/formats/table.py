@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,12 @@ import pyarrow as pa
 
 from difpipe.config.inputs import FileOptions
 from difpipe.core.errors import InputError
-from difpipe.inputs.text import number, plain
+from difpipe.inputs.text import canonical, number, plain, shape
 
 CHUNK_CELLS = 8_000_000
 HEADER_SEARCH_ROWS = 50
+MOST_REMARK_ROWS = 2
+ENOUGH_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,27 @@ def header_position(rows: Sequence[Sequence[Any]]) -> int:
     filled = [sum(plain(cell) != "" for cell in row) for row in rows]
     needed = min(max(filled), max(2, 0.6 * max(filled)))
     return next(position for position, count in enumerate(filled) if count >= needed)
+
+
+def remark_rows(body: Sequence[Sequence[Any]]) -> int:
+    """How many rows under the header hold units or the questions' wording, and are like no row below."""
+    records = [row for row in body[MOST_REMARK_ROWS:] if any(map(plain, row))]
+    if len(records) < ENOUGH_ROWS:
+        return 0
+    shapes = [{_shape(cell) for cell in column} for column in zip_longest(*records)]
+
+    def is_remark(row: Sequence[Any]) -> bool:
+        cells = list(zip(map(_shape, row), shapes, strict=False))
+        strangers = sum(cell not in usual and len(usual) <= len(records) / 3 for cell, usual in cells)
+        return strangers >= 3 and not any(cell and cell in usual for cell, usual in cells)
+
+    return len(list(takewhile(is_remark, body[:MOST_REMARK_ROWS])))
+
+
+def _shape(cell: Any) -> str:
+    """All numbers are alike, and so are all single marks."""
+    text = plain(cell)
+    return "0" if len(text) == 1 or number(canonical(text)) is not None else shape(text)
 
 
 def column_names(header: Sequence[Any]) -> list[str]:

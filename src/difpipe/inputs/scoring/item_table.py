@@ -20,10 +20,10 @@ from difpipe.inputs.text import (
     folded,
     is_pattern,
     matching,
+    missing_spellings,
     number,
     plain,
     quoted,
-    spellings,
 )
 
 MISSING_CODES = {"omitted": OMITTED, "not_reached": NOT_REACHED, "not_administered": NOT_ADMINISTERED}
@@ -165,7 +165,7 @@ def _missing(listed: dict[str, list], where: str) -> dict[str, int]:
     codes: dict[str, int] = {}
     for kind, values in listed.items():
         for value in values:
-            for spelling in spellings(value):
+            for spelling in missing_spellings(value):
                 if codes.setdefault(spelling, MISSING_CODES[kind]) != MISSING_CODES[kind]:
                     raise InputError(f"{where}: '{value}' is listed as two kinds of missing code. Keep one.")
     return codes
