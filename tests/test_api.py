@@ -47,12 +47,12 @@ def test_an_outside_score_is_aligned_on_the_index(data):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"model": "3pl"}, "2pl, rasch and linear"),
+        ({"model": "4pl"}, "model is '4pl'.*'2pl'.*'linear'"),
         ({"method": "dfdt"}, "dftd"),
         ({"method": "constant"}, "List the items"),
         ({"anchors": ["item_01"]}, "chooses its own anchors"),
-        ({"anchors": 0}, "at least 1"),
-        ({"rankin": "mean_p"}, "no option `rankin`"),
+        ({"anchors": 0}, "1 or more"),
+        ({"rankin": "mean_p"}, "unknown key 'rankin'; did you mean 'ranking'"),
         ({"method": "constant", "anchors": ["item_1"]}, "names item_1"),
         ({"method": "constant", "anchors": {"g1": ["item_01"]}}, "no items for g2"),
         ({"interactions": [("g1", "g3")]}, "two different grouping variables"),

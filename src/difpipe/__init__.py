@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from difpipe.core.errors import DifWarning, InputError
 
 if TYPE_CHECKING:
-    from difpipe.api import mantel_haenszel, mimic, mimic_details
+    from difpipe.api import mantel_haenszel, mimic, mimic_details, review
 
-__all__ = ["DifWarning", "InputError", "mantel_haenszel", "mimic", "mimic_details"]
+__all__ = ["DifWarning", "InputError", "mantel_haenszel", "mimic", "mimic_details", "review"]
 
 
 def __getattr__(name: str) -> Any:

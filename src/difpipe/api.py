@@ -1,31 +1,31 @@
-"""The two analyses, on data frames."""
+"""The analyses and the review list, on data frames."""
 
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 import pandas as pd
 
-from difpipe.anchors.strategies import strategy_of
-from difpipe.core.errors import DifWarning, InputError
+from difpipe.config.methods import Methods
+from difpipe.config.options import parse_options
+from difpipe.core.errors import DifWarning
 from difpipe.core.rules import MinGroup
-from difpipe.core.tables import Note, listed, text_column
+from difpipe.core.sample import Sample
+from difpipe.core.tables import Note, text_column
 from difpipe.inputs import frames
 from difpipe.mh import analysis as mh_analysis
 from difpipe.mh.matching import match
 from difpipe.mh.settings import MHSettings
 from difpipe.mimic_analysis import analysis as mimic_analysis
 from difpipe.mimic_analysis.settings import (
-    Anchors,
     AnchorSettings,
     FitSettings,
     Method,
     Model,
-    Ranking,
     is_single,
 )
+from difpipe.verdicts.review import review_sample
 
 
 def mantel_haenszel(
@@ -41,9 +41,10 @@ def mantel_haenszel(
     refine: str = "auto",
     equate: str = MHSettings.equate,
     not_reached: str = MHSettings.not_reached,
-    min_group: int | MinGroup = MHSettings.min_group,
+    min_group: int | Mapping[str, int] | MinGroup = MHSettings.min_group,
     controlled: bool = MHSettings.controlled,
     diagnostics: bool = MHSettings.diagnostics,
+    classes: Mapping[str, Any] | None = None,
 ) -> pd.DataFrame:
     """The `mh` table: Mantel-Haenszel DIF for every item and comparison.
 
@@ -58,7 +59,8 @@ def mantel_haenszel(
         {"matching": matching} if isinstance(matching, str) else {"outside_score": "matching"}
     )
     choice |= {"refine": refine, "equate": equate, "not_reached": not_reached}
-    settings = MHSettings(**choice, min_group=min_group, controlled=controlled, diagnostics=diagnostics)
+    choice |= {"min_group": min_group, "controlled": controlled, "diagnostics": diagnostics}
+    options = parse_options(mh=choice, classes=classes)
     sample, kept = frames.people_from_frames(
         responses,
         groups,
@@ -69,7 +71,8 @@ def mantel_haenszel(
         cluster=cluster,
     )
     outside = None if isinstance(matching, str) else frames.outside_score(matching, responses)[kept]
-    return _finished(*mh_analysis.tabulate(sample, settings, match(sample.responses, settings, outside)))
+    matched = match(sample.responses, options.mh, outside)
+    return _finished(*mh_analysis.tabulate(sample, options.mh, matched, options.classes))
 
 
 def mimic(
@@ -89,13 +92,13 @@ def mimic(
 
     `responses`, `groups` and `reference` are as for `mantel_haenszel`. `anchors` is a count for the methods
     that choose anchors; for `constant` and `single_constant` it is a list of items, or a list per variable.
-    The `options` are `ranking`, `spread`, `unknown`, `interactions` and `min_group`, as in the config.
+    The `options` are `ranking`, `spread`, `unknown`, `interactions`, `min_group` and `classes`.
     """
-    fit_settings, anchor_settings = _mimic_settings(method, anchors, {"model": model, **options})
+    parsed = _mimic_options(method, anchors, model=model, **options)
     sample = frames.sample_from_frames(
         responses, groups, reference=reference, item_table=item_table, weights=weights, cluster=cluster
     )
-    analysis = mimic_analysis.analyse(sample, fit_settings, [method], anchor_settings)
+    analysis = _analyse(sample, parsed)
     return _finished(analysis.results[0].table, analysis.notes)
 
 
@@ -114,49 +117,69 @@ class MimicDetails:
 def mimic_details(responses: pd.DataFrame, groups: pd.DataFrame, **options: Any) -> MimicDetails:
     """As `mimic`, with the ranking, the impact, the effect on the test, curves and non-uniform DIF."""
     data = {name: options.pop(name, None) for name in ("reference", "item_table", "weights", "cluster")}
-    method = options.pop("method", "dftd")
-    fit_settings, anchor_settings = _mimic_settings(method, options.pop("anchors", None), options)
+    parsed = _mimic_options(**options)
+    [method] = parsed.mimic.methods
     sample = frames.sample_from_frames(responses, groups, **data)
-    analysis = mimic_analysis.analyse(
-        sample, fit_settings, [method], anchor_settings, details=True, slopes=True
-    )
+    analysis = _analyse(sample, parsed, details=True, slopes=True)
     assert analysis.slopes is not None
-    ranking = mimic_analysis.rank_items(analysis.fits[is_single(method)], anchor_settings.ranking)
+    ranking = mimic_analysis.rank_items(analysis.fits[is_single(method)], parsed.mimic.ranking)
     result = analysis.results[0]
     table = _finished(result.table, analysis.notes)
     return MimicDetails(table, ranking, result.impact, result.test_effect, result.curves, analysis.slopes)
 
 
-def _mimic_settings(method: str, anchors: Any, options: dict[str, Any]) -> tuple[FitSettings, AnchorSettings]:
-    kinds = {**FitSettings.__annotations__, "method": Method, "ranking": Ranking}
-    for name, value in {"method": method, **options}.items():
-        if name not in kinds:
-            raise InputError(f"There is no option `{name}`. The options are {listed(kinds)}.")
-        if get_origin(kinds[name]) is Literal and value not in get_args(kinds[name]):
-            raise InputError(f"`{name}` is {value!r}. The choices are {listed(get_args(kinds[name]))}.")
-    named = _anchors(anchors)
-    if isinstance(named, list | dict) and not strategy_of(method).given:
-        raise InputError(
-            f"The method `{method}` chooses its own anchors. Give a count, or use method='constant'."
-        )
-    ranking = options.pop("ranking", AnchorSettings.ranking)
-    options["interactions"] = tuple(map(tuple, options.get("interactions", ())))
-    return FitSettings(**options), AnchorSettings(named, ranking)
+def review(
+    responses: pd.DataFrame,
+    groups: pd.DataFrame,
+    *,
+    reference: Mapping[str, Any] | None = None,
+    item_table: pd.DataFrame | None = None,
+    booklet: pd.Series | None = None,
+    weights: pd.Series | None = None,
+    cluster: pd.Series | None = None,
+    outside_score: pd.Series | None = None,
+    mh: Mapping[str, Any] | None = None,
+    mimic: Mapping[str, Any] | None = None,
+    classes: Mapping[str, Any] | None = None,
+    review: Mapping[str, Any] | None = None,
+) -> pd.DataFrame:
+    """The `flags` table that the pipeline would write: the review list first, and the surest row on top.
+
+    The data are as for `mantel_haenszel`, and MH matches on `outside_score` if it is given. `mh`, `mimic`,
+    `classes` and `review` are the config's sections of those names.
+    """
+    if outside_score is not None:
+        mh = {**(mh or {}), "outside_score": "outside_score"}
+    options = parse_options(mh=mh, mimic=mimic, classes=classes, review=review)
+    sample, kept = frames.people_from_frames(
+        responses,
+        groups,
+        reference=reference,
+        item_table=item_table,
+        booklet=booklet,
+        weights=weights,
+        cluster=cluster,
+    )
+    outside = None if outside_score is None else frames.outside_score(outside_score, responses)[kept]
+    return _finished(*review_sample(sample, options, outside))
 
 
-def _anchors(anchors: Any) -> Anchors:
-    def names(items: Any) -> list[str]:
-        return [items] if isinstance(items, str) else [str(item) for item in items]
+def _analyse(sample: Sample, options: Methods, **asked: bool) -> mimic_analysis.MimicAnalysis:
+    settings, anchors = options.mimic.part(FitSettings), options.mimic.part(AnchorSettings)
+    return mimic_analysis.analyse(sample, settings, options.mimic.methods, anchors, options.classes, **asked)
 
-    if anchors is None or isinstance(anchors, Integral):
-        return None if anchors is None else int(anchors)
+
+def _mimic_options(method: Method = "dftd", anchors: Any = None, **options: Any) -> Methods:
+    classes = options.pop("classes", None)
     if isinstance(anchors, Mapping):
-        return {str(variable): names(items) for variable, items in anchors.items()}
-    if not isinstance(anchors, Iterable):
-        raise InputError(
-            f"`anchors` is {anchors!r}. Give a whole number, a list of items, or a list per variable."
-        )
-    return names(anchors)
+        anchors = {str(variable): _names(items) for variable, items in anchors.items()}
+    elif isinstance(anchors, Iterable):
+        anchors = _names(anchors)
+    return parse_options(mimic={**options, "methods": [method], "anchors": anchors}, classes=classes)
+
+
+def _names(items: Any) -> list[str]:
+    return [items] if isinstance(items, str) else [str(item) for item in items]
 
 
 def _finished(table: pd.DataFrame, notes: Iterable[Note]) -> pd.DataFrame:

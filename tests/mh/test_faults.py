@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from difpipe.config.options import parse_options
 from difpipe.core.design import Design
 from difpipe.core.errors import InputError
 from difpipe.core.responses import NOT_REACHED, OMITTED
@@ -105,7 +106,7 @@ def test_an_outside_score_cannot_be_refined(refine):
 
 def test_an_unknown_choice_lists_the_known_ones():
     with pytest.raises(InputError, match="quartiles"):
-        MHSettings(matching="quintiles")
+        parse_options(mh={"matching": "quintiles"})
 
 
 def test_a_test_of_only_field_test_items_is_refused(sample_of, rasch):

@@ -2,12 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from difpipe.core.classes import two_sided_p
+from difpipe.core.rules import ReviewRule
 from difpipe.core.tables import COMPARISON_KEY, ROW_KEY
-from difpipe.verdicts.agreement import compare_methods
 from difpipe.verdicts.changes import changed_flags
 from difpipe.verdicts.flags import flag_items, headline_method
 from difpipe.verdicts.history import come_to_light, match_history, pool
 
+BY_CLASS = ReviewRule(by="class")
 KEY = {"item": "i1", "item_type": "binary", "variable": "gender", "reference": "M", "focal": "F"}
 NO_PAIRS = pd.DataFrame(
     columns=[*COMPARISON_KEY, *(f"other_{name}" for name in COMPARISON_KEY), "share", "share_difference"]
@@ -18,6 +20,8 @@ def result(effect=0.0, se=0.1, dif_class="A", status="ok", note="", **more):
     """One row of a method's table, with the same effect on both scales."""
     figures = {"delta": effect, "se": se, "smd": effect, "smd_se": se, "score_difference": effect / 10}
     fixed = {"df": np.inf, "n_reference": 500, "n_focal": 400, "p_adjusted": 0.2, "method": "dftd"}
+    with np.errstate(invalid="ignore"):
+        fixed |= {"in_total": True, "p": 1e-4 if np.isinf(effect) else two_sided_p(np.divide(effect, se))}
     return pd.DataFrame(
         [KEY | figures | fixed | {"dif_class": dif_class, "status": status, "note": note} | more]
     )
@@ -27,8 +31,8 @@ def absent(status, note=""):
     return result(np.nan, np.nan, "", status, note)
 
 
-def flags(mh, mimic=None, slopes=None):
-    return flag_items(mh, mimic, slopes, NO_PAIRS, compare_methods({}, NO_PAIRS))
+def flags(mh, mimic=None, slopes=None, rule=BY_CLASS):
+    return flag_items(mh, mimic, slopes, NO_PAIRS, rule=rule)
 
 
 def flag(*results):
@@ -51,8 +55,8 @@ def flag(*results):
         (result(-np.inf, np.nan, "", "infinite"), result(), "inconclusive"),
         (absent("too_few"), absent("too_few"), "not_analysed"),
         (absent("too_few"), result(), "inconclusive"),
-        (absent("no_overlap"), result(), "clear"),
-        (result(), absent("not_converged"), "clear"),
+        (absent("no_overlap"), result(), "inconclusive"),
+        (result(), absent("not_converged"), "inconclusive"),
         (result(0.2, 1.0), absent("not_converged"), "inconclusive"),
         (result(-2.0, 0.2, "C"), absent("not_converged"), "review"),
         (absent("no_overlap"), result(-2.0, 0.2, "C", "not_converged"), "not_analysed"),
@@ -71,7 +75,7 @@ def test_being_an_anchor_does_not_clear_an_item():
 @pytest.mark.parametrize("status", ["ok", "not_converged", "not_identified"])
 def test_where_mimic_gives_no_class_mh_decides_and_the_explanation_says_so(status):
     row = flag(result(), absent(status))
-    assert row.verdict == "clear"
+    assert row.verdict == ("inconclusive" if status == "not_converged" else "clear")
     assert "MIMIC gives no class, so MH decides:" in row.explanation
 
 
@@ -87,19 +91,20 @@ def test_a_row_that_was_not_analysed_gives_the_reason_and_no_class():
 
 
 def test_sizeable_nonuniform_dif_reaches_review():
-    row = flag(result(), result(), pd.DataFrame([KEY | {"sizeable": True, "log_slope_ratio": -0.7}]))
+    slopes = {"sizeable": True, "log_slope_ratio": -0.7, "size": 0.25, "size_se": 0.02, "p": 1e-30}
+    row = flag(result(), result(), pd.DataFrame([KEY | slopes]))
     assert row.verdict == "review"
     assert "less sharply for “F” than for “M” (slope ratio 0.50)" in row.explanation
 
 
-@pytest.mark.parametrize(("mh", "mimic", "favours"), [(-1.2, -0.5, "M"), (1.2, 0.5, "F"), (-1.2, 0.5, "")])
-def test_favours_names_the_group_only_when_the_methods_agree(mh, mimic, favours):
-    assert flag(result(mh, 0.2, "B"), result(mimic)).favours == favours
+@pytest.mark.parametrize(("mh", "mimic", "favours"), [(-1.2, -1.5, "M"), (1.2, 1.5, "F"), (-1.2, 1.5, "")])
+def test_favours_names_the_group_only_when_the_methods_that_list_the_row_agree(mh, mimic, favours):
+    assert flag(result(mh, 0.2, "B"), result(mimic, 0.2, "B")).favours == favours
 
 
 def test_an_interaction_is_judged_by_mimic_alone():
     mimic = pd.concat([result(), result(-2.0, 0.2, "C", variable="gender × language")], ignore_index=True)
-    row = flags(result(), mimic).iloc[1]
+    row = flags(result(), mimic).iloc[0]
     assert (row.verdict, row.n_focal) == ("review", 400)
     assert "MIMIC decides" in row.explanation
 
@@ -135,7 +140,7 @@ def test_pooling_agrees_with_statsmodels_and_brings_inconclusive_dif_to_light():
 
     effects, errors = np.array([-1.3, -1.1, -1.5]), np.array([0.8, 0.7, 0.9])
     now, *earlier = (cycle(f"c{k}", result(effects[k], errors[k])) for k in range(3))
-    pooled = pool(now, match_history(now, pd.concat(earlier, ignore_index=True)))
+    pooled = pool(now, match_history(now, pd.concat(earlier, ignore_index=True)), rule=BY_CLASS)
     expected = combine_effects(effects, errors**2)
     row = pooled.iloc[0]
     assert [row.effect, row.se] == pytest.approx([expected.mean_effect_fe, expected.sd_eff_w_fe])

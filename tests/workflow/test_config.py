@@ -9,7 +9,8 @@ import pytest
 
 from difpipe.anchors.strategies import strategy_of
 from difpipe.config.load import load_config, read_yaml
-from difpipe.config.model import GIVEN_ANCHORS, RANKED_ANCHORS, Analysis
+from difpipe.config.methods import GIVEN_ANCHORS, RANKED_ANCHORS
+from difpipe.config.model import Analysis
 from difpipe.config.schema import json_schema
 from difpipe.core.errors import InputError
 from difpipe.mimic_analysis.settings import Method

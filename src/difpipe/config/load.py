@@ -16,6 +16,7 @@ from difpipe.core.errors import InputError
 
 Model = TypeVar("Model", bound=BaseModel)
 MOST_FAULTS = 8
+NULL_IS_A_VALUE = [("classes", "c_test")]
 # YAML 1.1 would read the label NO as false, the code 010 as 8, and the cycle 2027-03-01 as a date.
 PLAIN_SCALARS = {
     "null": r"~|null|Null|NULL|",
@@ -208,6 +209,7 @@ def override(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any
     for name, section in own.items():
         if isinstance(section, dict) and isinstance(shared.get(name), dict):
             removed = [key for key in section if section[key] is None and key in shared[name]]
+            removed = [key for key in removed if (name, key) not in NULL_IS_A_VALUE]
             merged[name] = {key: v for key, v in (shared[name] | section).items() if key not in removed}
     if table := _shared_item_table(shared, own):
         merged["responses"]["item_table"] = table

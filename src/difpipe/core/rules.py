@@ -4,8 +4,7 @@ They are values that are passed down. Every Snakemake parse imports them, so thi
 """
 
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Literal
+from typing import Any, Literal
 
 from difpipe.core.errors import InputError
 
@@ -52,7 +51,7 @@ class MinGroup:
 
     def __post_init__(self) -> None:
         for least in (self.focal, self.reference):
-            if not isinstance(least, Integral) or least < 1:
+            if least < 1:
                 raise InputError(f"min_group is {least!r}. Set it to a whole number, 1 or more.")
 
     @classmethod
@@ -89,6 +88,11 @@ class ReviewRule:
             raise InputError("classes is read only with `by: class`. Add that")
         if self.by == "class" and self.probability != ReviewRule.probability:
             raise InputError("probability is read only with `by: probability`. Remove one of the two")
+
+    def lists(self, method: str, dif_class: Any, probability: Any) -> Any:
+        """Which of a method's rows are listed, from Series of their classes and their probabilities."""
+        found = probability > self.probability if self.by == "probability" else dif_class.isin(self.classes)
+        return found & (method in self.methods)
 
     def describe(self) -> str:
         """A clause that completes 'A row is listed when …'."""

@@ -12,7 +12,7 @@ from difpipe.core.groups import Comparison
 from difpipe.core.rules import ETS, ClassRules
 from difpipe.core.sample import Sample
 from difpipe.core.tables import ROW_KEY, Note, column_of, notes_table, row_keys
-from difpipe.mh.bayes import class_probabilities
+from difpipe.core.true_effects import TrueEffects
 from difpipe.mh.estimates import Estimates
 from difpipe.mh.findings import comparison_notes, row_notes
 from difpipe.mh.homogeneity import breslow_day
@@ -105,7 +105,7 @@ def _compare_all(counter: Counter) -> tuple[pd.DataFrame, list[Note], Columns]:
 
 def _main_columns(counter: Counter, comparison: Comparison, final: Pass) -> Columns:
     estimates = final.estimates
-    probabilities = class_probabilities(estimates, counter.items.polytomous, counter.classes)
+    probabilities = _class_probabilities(counter, estimates)
     return (
         {name: getattr(estimates, name) for name in _BEFORE_P}
         | {"p": estimates.p, "p_adjusted": adjust(estimates.p[:, None])[:, 0]}
@@ -114,6 +114,17 @@ def _main_columns(counter: Counter, comparison: Comparison, final: Pass) -> Colu
         | {"in_total": ~final.dropped & ~counter.items.field_test & (counter.matching.method != "outside")}
         | {f"probability_{letter}": values for letter, values in zip("abc", probabilities, strict=True)}
     )
+
+
+def _class_probabilities(counter: Counter, estimates: Estimates) -> list[Array]:
+    """Of the true effect's being class A, B and C."""
+    polytomous = counter.items.polytomous
+    effect, se = np.where(polytomous, [estimates.smd, estimates.smd_se], [estimates.delta, estimates.se])
+    effect[estimates.dif_class == NO_CLASS] = np.nan
+    outside = counter.matching.method == "outside"
+    true = TrueEffects(effect, se, estimates.p, estimates.df, polytomous, origin_known=outside)
+    b_or_c, c = true.at_least(counter.classes)
+    return [1 - b_or_c, b_or_c - c, c]
 
 
 def _controlled_columns(plain: Estimates, controlled: Estimates | None) -> Columns:

@@ -5,7 +5,6 @@ from typing import Literal
 
 from difpipe.core.errors import InputError
 from difpipe.core.rules import MinGroup
-from difpipe.core.settings import check_fields
 
 Thickness = Literal["thin", "quartiles", "deciles", "two_adjacent", "four_adjacent"]
 Refine = Literal["auto", "none", "two_pass", "iterate"]
@@ -31,7 +30,8 @@ class MHSettings:
     diagnostics: bool = True
 
     def __post_init__(self) -> None:
-        check_fields(self, max_passes=2)
+        if self.max_passes < 2:
+            raise InputError(f"max_passes is {self.max_passes}. Set it to a whole number, 2 or more.")
         MinGroup.of(self.min_group)
         if self.outside_score is None:
             return

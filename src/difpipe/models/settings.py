@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from difpipe.core.rules import MinGroup
-from difpipe.core.settings import check_fields
 
 Model = Literal["2pl", "rasch", "linear"]
 
@@ -18,5 +17,4 @@ class FitSettings:
     min_group: int | MinGroup = 20
 
     def __post_init__(self) -> None:
-        check_fields(self)
         MinGroup.of(self.min_group)

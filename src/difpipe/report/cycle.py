@@ -11,7 +11,6 @@ from difpipe.report.methods import describe_methods
 from difpipe.report.privacy import protect
 from difpipe.report.run import CycleSources, Provenance
 from difpipe.report.stored import read_history, read_result
-from difpipe.report.words import plural
 from difpipe.verdicts.changes import FLAG_KEY, changed_flags
 from difpipe.verdicts.findings import Findings
 from difpipe.verdicts.flags import Verdict
@@ -59,7 +58,7 @@ def gather_cycle(run: CycleSources) -> CycleResults:
     pooled = (
         pd.DataFrame(columns=list(POOLED_COLUMNS)).astype(POOLED_COLUMNS)
         if past is None
-        else pool(flags, past)
+        else _pool_tests(flags, past, run.tests)
     )
     pooled.insert(0, "cycle", run.cycle)
     made = read_decisions(run.decisions, run.cycle)
@@ -100,14 +99,15 @@ def keyed(cycle: str, by_test: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return stacked
 
 
+def _pool_tests(flags: pd.DataFrame, past: pd.DataFrame, tests: Mapping[str, Findings]) -> pd.DataFrame:
+    parts = [
+        pool(flags[flags["test"] == name], past[past["test"] == name], findings.classes, findings.rule)
+        for name, findings in tests.items()
+    ]
+    return pd.concat(parts, ignore_index=True)
+
+
 def _weak_evidence(flags: pd.DataFrame) -> Iterator[Note]:
-    holds = flags.loc[flags["verdict"] == Verdict.REVIEW, "holds_adjusted"]
-    if holds.mean() < MOST:
-        message = (
-            f"Adjusted for the number of items tested, {holds.sum():,} of {plural(len(holds), 'flag')} "
-            "would stay significant. The rest may be chance, so start with class C and the flags that hold."
-        )
-        yield Note("chance_flags", message, warning=True)
     if (share := (flags["verdict"] == Verdict.INCONCLUSIVE).mean()) > MOST:
         message = f"{share:.0%} of the verdicts are inconclusive, so an unflagged item may still be unfair."
         yield Note("mostly_inconclusive", message, warning=True)

@@ -33,7 +33,7 @@ def write_decisions(results: Path, path: Path, carry: Path | None = None) -> int
     flags, items, pooled = (read_result(results, f"{name}.parquet") for name in ("flags", "items", "pooled"))
     made = read_decisions(carry, flags["cycle"].iloc[0])
     flags = flags.assign(by_pooling=come_to_light(flags, pooled))
-    flags.loc[flags["by_pooling"], "explanation"] += " Pooled with earlier cycles, it is class B or C."
+    flags.loc[flags["by_pooling"], "explanation"] += " Pooled with earlier cycles, it meets the review rule."
     # A decision is carried over even if its row is no longer flagged, or no longer there.
     rows = pd.concat([flags.merge(made, how="left", on=KEY), unmatched(made, flags)], ignore_index=True)
     rows = rows[(rows["verdict"] == Verdict.REVIEW) | rows["by_pooling"].eq(True) | rows["decision"].notna()]

@@ -76,10 +76,11 @@ def _against(
 def _explain(row: pd.Series) -> str:
     if row.found_by == "both":
         return ""
-    alone = f"with {row.variable} taken alone ({NAMES[row.scale]} {signed(row.single_effect)})"
-    together = f"with all variables together ({NAMES[row.scale]} {signed(row.all_effect)})"
+    size = NAMES[row.scale]
+    alone = f"with {row.variable} taken alone ({row.single_method}: {size} {signed(row.single_effect)})"
+    together = f"with all variables together ({row.all_methods}: {size} {signed(row.all_effect)})"
     found, missed = (alone, together) if row.found_by == "one_variable" else (together, alone)
     gap = row.single_effect - row.all_effect
     # What matters here is significance, so the gap is judged against the SE.
     why = omitted_sentence(row.variable, row.omitted_variable, row.omitted_bias, gap, 2 * row.single_se)
-    return f"MIMIC's test is significant {found} but not {missed}. {why}".strip()
+    return f"The effect is significant {found} but not {missed}. {why}".strip()

@@ -1,18 +1,27 @@
 """A verdict's reasons, in plain sentences. A row is one of those that `flags.flag_items` gathers."""
 
-from math import exp
+from math import exp, isnan
 from typing import Any
 
 from difpipe.core.tables import Status
+from difpipe.verdicts.certainty import favouring, in_words, percent
 from difpipe.verdicts.omitted import omitted_sentence
-from difpipe.verdicts.scale import MODERATE, NAMES, signed
+from difpipe.verdicts.scale import NAMES, signed
 
 METHODS = {"mh": "MH", "mimic": "MIMIC"}
+NEITHER = "Not listed, and not cleared."
 
 
 def explain(row: Any) -> str:
-    sentences = [_finding(row), _slopes(row), _disagreement(row), *_missing(row)]
-    return " ".join(filter(None, sentences))
+    if row.verdict == "clear":
+        sentences = ["Large DIF is ruled out."]
+    elif row.verdict == "not_analysed":
+        sentences = ["Not analysed."]
+    elif row.uniform or row.nonuniform:
+        sentences = [_uniform(row), _slopes(row), _results(row), _disagreement(row)]
+    else:
+        sentences = _not_listed(row)
+    return " ".join(filter(None, [*sentences, *_missing(row)]))
 
 
 def _classed(row: Any) -> list[str]:
@@ -23,45 +32,67 @@ def _result(row: Any, method: str) -> str:
     effect = getattr(row, f"{method}_effect")
     dif_class = getattr(row, f"{method}_class")
     # Without this, class A beside a larger effect than the other method's B reads as a mistake.
-    why = ", not significant" if dif_class == "A" and abs(effect) > MODERATE[row.scale] else ""
+    why = ", not significant" if dif_class == "A" and abs(effect) > row.moderate else ""
     return f"{METHODS[method]} gives class {dif_class} ({NAMES[row.scale]} {signed(effect)}{why})"
 
 
-def _finding(row: Any) -> str:
-    if row.verdict == "clear":
-        return "Large DIF is ruled out."
-    if row.verdict == "not_analysed":
-        return "Not analysed."
-    if row.verdict == "inconclusive":
-        wide = [METHODS[method] for method in _classed(row) if not getattr(row, f"{method}_inside")]
-        if not wide:
-            return "No DIF was shown, but the evidence is incomplete."
-        return f"No DIF was shown, but large DIF is not ruled out by {' or '.join(wide)}."
+def _results(row: Any) -> str:
     results = " and ".join(_result(row, method) for method in _classed(row))
-    if row.favours and (row.mh_flagged or row.mimic_flagged):
-        other = row.focal if row.favours == row.reference else row.reference
-        verb = "seems to favour" if row.explained_away else "favours"
-        return f"On {row.variable}, the item {verb} “{row.favours}” over “{other}”: {results}."
     return results and f"{results}."
+
+
+def _uniform(row: Any) -> str:
+    if not row.uniform:
+        return ""
+    if not row.favours:
+        return f"On {row.variable}, MH and MIMIC find effects in opposite directions."
+    other = row.focal if row.favours == row.reference else row.reference
+    verb = favouring(0.0 if row.explained_away else row.uniform_probability)
+    expected, low, high = map(signed, (row.expected_effect, row.expected_low, row.expected_high))
+    return (
+        f"On {row.variable}, the item {verb} “{row.favours}” over “{other}”. "
+        f"{_probability(row.uniform_probability)} Its expected {NAMES[row.scale]} is "
+        f"{expected} (90% range {low} to {high})."
+    )
+
+
+def _probability(probability: float) -> str:
+    return f"The probability of a true effect of class B or more is {percent(probability)}."
 
 
 def _slopes(row: Any) -> str:
     if not row.nonuniform:
         return ""
-    sharpness = "more" if row.log_slope_ratio > 0 else "less"
+    sharpness = "more" if row.slopes_log_ratio > 0 else "less"
+    probability = row.nonuniform_probability
     return (
-        f"The DIF is non-uniform: the item tells high from low ability {sharpness} sharply for “{row.focal}” "
-        f"than for “{row.reference}” (slope ratio {exp(row.log_slope_ratio):.2f}), "
-        "so the gap between them depends on ability."
+        f"Non-uniform DIF is {in_words(probability)} ({percent(probability)}): the item tells high from low "
+        f"ability {sharpness} sharply for “{row.focal}” than for “{row.reference}” "
+        f"(slope ratio {exp(row.slopes_log_ratio):.2f}), so the gap between them depends on ability."
     )
+
+
+def _not_listed(row: Any) -> list[str]:
+    if row.explained_away:
+        return [_results(row), _disagreement(row)]
+    if row.mh_flagged or row.mimic_flagged:
+        sure = "" if isnan(row.uniform_probability) else _probability(row.uniform_probability)
+        return [NEITHER, _results(row), sure, _disagreement(row)]
+    if row.slopes_flagged:
+        return [NEITHER, "The groups' slopes differ.", _probability(row.nonuniform_probability)]
+    wide = [METHODS[method] for method in _classed(row) if not getattr(row, f"{method}_inside")]
+    if wide:
+        return [f"No DIF was shown, but large DIF is not ruled out by {' or '.join(wide)}."]
+    return ["No DIF was shown, but the evidence is too weak or incomplete to clear the item."]
 
 
 def _disagreement(row: Any) -> str:
-    if not row.disputed:
-        return row.one_variable
-    return omitted_sentence(
-        row.variable, row.omitted_variable, row.omitted_bias, row.gap, MODERATE[row.scale]
-    )
+    if row.explained_away:
+        return (
+            f"This echoes the item's finding on {row.under_variable} (“{row.under_focal}”), which goes with "
+            f"{row.variable}. Once that is allowed for, little is left."
+        )
+    return omitted_sentence(row.variable, row.omitted_variable, row.omitted_bias, row.gap, row.moderate)
 
 
 def _missing(row: Any) -> list[str]:

@@ -73,6 +73,7 @@ def review_test(
     headline = headline_method(results)
     agreement = compare_methods(tables, groups.associations)
     all_notes = [inputs.notes, mh.notes, *notes, *(result.notes for result in mimic)]
+    field_test = inputs.items.loc[inputs.items["role"] == "field_test", "item"]
     labels = inputs.item_labels.rename(
         columns={name: f"{name} (item)" for name in ["cycle", "test", *ITEM_COLUMNS[1:]]}
     )
@@ -81,7 +82,9 @@ def review_test(
         design=groups.design,
         classes=classes,
         rule=rule,
-        flags=flag_items(mh.table, tables.get(headline), slopes, groups.associations, agreement),
+        flags=flag_items(
+            mh.table, tables.get(headline), slopes, groups.associations, field_test, classes, rule
+        ),
         mh=mh.table,
         mimic=_stack(tables.values(), [*ROW_KEY, "model", "method"]),
         slopes=_stack([slopes], ROW_KEY),

@@ -6,19 +6,25 @@ from enum import StrEnum
 import numpy as np
 import pandas as pd
 
-from difpipe.core.classes import ALPHA, FLAGGED, NO_CLASS
+from difpipe.core.classes import NO_CLASS
+from difpipe.core.rules import BY_PROBABILITY, ETS, ClassRules, ReviewRule
 from difpipe.core.tables import ROW_KEY, Status
+from difpipe.verdicts.evidence import gather
 from difpipe.verdicts.explanation import explain
 from difpipe.verdicts.omitted import MOST, explains, omitted_terms
-from difpipe.verdicts.scale import LARGE, MODERATE, effect_and_se, margin, scales
 
 HEADLINE_ORDER = ("sparse", "dftd", "dsp", "sp", "constant")
+MOST_DOUBT = 0.05  # The probability of class C that a clear row may have.
+COULD_NOT_RUN = [Status.TOO_FEW, Status.INFINITE, Status.NO_OVERLAP]
+EXPECTED = ["expected_effect", "expected_low", "expected_high"]
 COLUMNS = [
     *ROW_KEY,
-    *("mh_class", "mimic_class", "mimic_method", "verdict", "favours", "explanation"),
-    *("n_reference", "n_focal", "score_difference", "scale"),
+    *("role", "verdict", "probability", *EXPECTED, "favours"),
+    *("mh_class", "mimic_class", "mimic_method", "explanation"),
+    *("n_reference", "n_focal", "score_difference", "expected_score_difference", "scale"),
     *("mh_effect", "mh_se", "mh_margin", "mimic_effect", "mimic_se", "mimic_margin"),
-    *("nonuniform", "holds_adjusted", "omitted_variable", "omitted_bias", "explained_away"),
+    *("uniform", "uniform_probability", "nonuniform", "nonuniform_probability", "holds_adjusted"),
+    *("omitted_variable", "omitted_bias", "explained_away", "under_variable", "under_focal"),
 ]
 
 
@@ -40,86 +46,86 @@ def flag_items(
     mimic: pd.DataFrame | None,
     slopes: pd.DataFrame | None,
     associations: pd.DataFrame,
-    agreement: pd.DataFrame,
+    field_test: Iterable[str] = (),
+    classes: ClassRules = ETS,
+    rule: ReviewRule = BY_PROBABILITY,
 ) -> pd.DataFrame:
-    """The `flags` table, from the `mh` table and the headline method's `mimic` table."""
-    rows = _gather(mh, mimic, slopes, agreement)
+    """The `flags` table, from the `mh` table and the headline method's `mimic` table, the list first."""
+    rows = gather(mh, mimic, slopes, classes)
+    rows["role"] = np.where(rows["item"].isin(list(field_test)), "field_test", "operational")
+    rows["moderate"] = rows["scale"].map(classes.moderate)
+    for method in ("mh", "mimic"):
+        rows[f"{method}_lists"] = rule.lists(method, rows[f"{method}_class"], rows[f"{method}_probability"])
+    slope_class = pd.Series(np.where(rows["slopes_flagged"], "B", "A"))
+    rows["nonuniform"] = rule.lists("slopes", slope_class, rows["slopes_probability"])
+    _trace_disputes(rows, associations)
+    if rule.by == "probability":
+        rows["mh_lists"] &= ~rows["explained_away"]
+    rows["uniform"] = rows["mh_lists"] | rows["mimic_lists"]
+    _take_leading_method(rows, rule)
     rows["verdict"] = _verdicts(rows)
     rows["favours"] = _favoured(rows)
-    rows["holds_adjusted"] = rows["mh_holds"] | rows["mimic_holds"] | rows["nonuniform"]
-
-    classed = (rows["mh_class"] != NO_CLASS) & (rows["mimic_class"] != NO_CLASS)
-    rows["disputed"] = classed & (rows["mh_flagged"] != rows["mimic_flagged"])
-    rows["disputed"] |= classed & rows["mh_flagged"] & (rows["favours"] == "")
-    rows["gap"] = (rows["mh_effect"] - rows["mimic_effect"]).where(rows["disputed"])
-    terms = omitted_terms(rows, rows["mimic_effect"].to_numpy(), rows["gap"].to_numpy(), associations)
-    rows[terms.columns] = terms
-    rows["explained_away"] = (rows["mh_flagged"] & ~rows["mimic_flagged"] & ~rows["nonuniform"]) & (
-        explains(rows["omitted_bias"], rows["gap"], rows["scale"].map(MODERATE))
-        & (rows["omitted_bias"] / rows["mh_effect"] >= MOST)
-    )
-
-    # Sizes and score points come from the method that sent the item to review, and from MH if both did.
-    by_mimic = rows["mh_effect"].isna() | (rows["mimic_flagged"] & ~rows["mh_flagged"])
-    rows["score_difference"] = rows["mh_score_difference"].mask(by_mimic, rows["mimic_score_difference"])
+    rows["holds_adjusted"] = rows["mh_holds"] | rows["mimic_holds"] | rows["slopes_flagged"]
     for size in ("n_reference", "n_focal"):
         rows[size] = rows[f"mh_{size}"].fillna(rows[f"mimic_{size}"]).fillna(0).astype("int64")
     rows["explanation"] = pd.Series([explain(row) for row in rows.astype(object).itertuples()], dtype="str")
-    return rows[COLUMNS]
+    rank = -rows["probability"].fillna(0).where(rows["verdict"] == Verdict.REVIEW)
+    order = np.lexsort([-(rows["expected_effect"] / rows["moderate"]).abs().where(rank.notna()), rank])
+    return rows[COLUMNS].iloc[order].reset_index(drop=True)
 
 
-def _gather(
-    mh: pd.DataFrame, mimic: pd.DataFrame | None, slopes: pd.DataFrame | None, agreement: pd.DataFrame
-) -> pd.DataFrame:
-    """Each method's evidence side by side. Interactions have rows in MIMIC alone."""
-    keys = pd.concat([mh[ROW_KEY], *([] if mimic is None else [mimic[ROW_KEY]])]).drop_duplicates()
-    keys = keys.iloc[np.argsort(pd.factorize(keys["item"])[0], kind="stable")].reset_index(drop=True)
-    sides = {"mh_": mh, "mimic_": mh.iloc[:0] if mimic is None else mimic}
-    rows = pd.concat(
-        [keys, *(_evidence(keys, table).add_prefix(name) for name, table in sides.items())], axis=1
-    )
-    rows["mimic_method"] = "" if mimic is None else mimic["method"].iloc[0]
-    rows["scale"] = scales(keys)
-    rows["nonuniform"], rows["log_slope_ratio"] = False, np.nan
-    if slopes is not None:
-        aligned = keys.merge(slopes, how="left", on=ROW_KEY)
-        rows["nonuniform"] = aligned["sizeable"].eq(True)
-        rows["log_slope_ratio"] = aligned["log_slope_ratio"]
-    rows["one_variable"] = keys.merge(agreement, how="left", on=ROW_KEY)["explanation"].fillna("")
-    return rows
+def _trace_disputes(rows: pd.DataFrame, associations: pd.DataFrame) -> None:
+    """Where the methods disagree, add the variable that accounts for it, and the listed row that does."""
+    classed = (rows["mh_class"] != NO_CLASS) & (rows["mimic_class"] != NO_CLASS)
+    opposed = rows["mh_lists"] & (rows["mh_effect"] * rows["mimic_effect"] < 0)
+    apart = (rows["mh_lists"] != rows["mimic_lists"]) | (rows["mh_flagged"] != rows["mimic_flagged"])
+    rows["gap"] = (rows["mh_effect"] - rows["mimic_effect"]).where(classed & (apart | opposed))
+    direct, gap = rows["mimic_effect"], rows["gap"].to_numpy()
+    terms = omitted_terms(rows, direct.to_numpy(), gap, associations)
+    rows[terms.columns] = terms
+    under = omitted_terms(rows, direct.where(rows["mimic_lists"]).to_numpy(), gap, associations)
+    bias = under["omitted_bias"]
+    explained = (rows["mh_lists"] | rows["mh_flagged"]) & ~rows["mimic_lists"] & ~rows["nonuniform"]
+    explained &= explains(bias, rows["gap"], rows["moderate"]) & (bias / rows["mh_effect"] >= MOST)
+    rows["explained_away"] = explained
+    rows["under_variable"] = under["omitted_variable"].where(explained, "")
+    rows["under_focal"] = under["omitted_focal"].where(explained, "")
+    rows.loc[explained, terms.columns] = under[explained]
 
 
-def _evidence(keys: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
-    table = keys.merge(table, how="left", on=ROW_KEY, validate="one_to_one")
-    effect, se = effect_and_se(table)
-    evidence = table[["n_reference", "n_focal", "score_difference"]].assign(
-        effect=effect, se=se, margin=margin(table, se), status=table["status"].fillna("")
+def _take_leading_method(rows: pd.DataFrame, rule: ReviewRule) -> None:
+    """A row's figures come from a method that lists it, and then from the one that is surer of an effect.
+
+    What is left of an explained row is its direct effect, which is MIMIC's.
+    """
+    mh, mimic = (
+        (rows[f"{name}_probability"] + 2 * (name in rule.methods) + 4 * rows[f"{name}_lists"]).fillna(-1)
+        for name in ("mh", "mimic")
     )
-    evidence["note"] = table["note"].fillna("")
-    evidence["class"] = (
-        table["dif_class"].fillna(NO_CLASS).mask(table["status"] == Status.NOT_CONVERGED, NO_CLASS)
-    )
-    # Figures that earn no class, such as the linear model's, must not earn one later by being pooled.
-    evidence.loc[evidence["class"] == NO_CLASS, ["effect", "se", "margin", "score_difference"]] = np.nan
-    evidence["flagged"] = evidence["class"].isin(FLAGGED)
-    evidence["holds"] = evidence["flagged"] & (table["p_adjusted"] < ALPHA)
-    boundary = pd.Series(scales(keys)).map(LARGE)
-    evidence["inside"] = (evidence["effect"].abs() + evidence["margin"] < boundary) & (
-        evidence["status"] == Status.OK
-    )
-    # An infinite odds ratio has no estimate to take a sign from, but the mean scores still differ.
-    direction = evidence["effect"].fillna(table["smd"].where(evidence["flagged"]))
-    evidence["sign"] = np.sign(direction)
-    return evidence
+    by_mimic = (mimic > mh) | (rows["explained_away"] & ~rows["mh_lists"])
+    for name in ("probability", "effect", "score_difference", *EXPECTED):
+        rows[name] = rows[f"mh_{name}"].mask(by_mimic, rows[f"mimic_{name}"])
+    rows["uniform_probability"] = rows["probability"]
+    rows["nonuniform_probability"] = rows["slopes_probability"]
+    if "slopes" in rule.methods:
+        rows["probability"] = np.fmax(rows["probability"], rows["slopes_probability"])
+    # Score points are about in proportion to the effect, but an estimate near zero does not show the rate.
+    part = (rows["expected_effect"] / rows["effect"]).mask(np.isinf(rows["effect"]), 1.0)
+    sound = rows["effect"].abs() >= rows["moderate"] / 2
+    rows["expected_score_difference"] = (part * rows["score_difference"]).where(sound)
 
 
 def _verdicts(rows: pd.DataFrame) -> pd.Series:
     has_mh, has_mimic = rows["mh_class"] != NO_CLASS, rows["mimic_class"] != NO_CLASS
-    review = rows["mh_flagged"] | rows["mimic_flagged"] | rows["nonuniform"]
     inside = (rows["mh_inside"] | ~has_mh) & (rows["mimic_inside"] | ~has_mimic)
-    doubt = rows["mh_status"].isin([Status.TOO_FEW, Status.INFINITE])
+    doubt = rows["mh_status"].isin(COULD_NOT_RUN) | (rows["mimic_status"] == Status.NOT_CONVERGED)
+    doubt |= rows[["mh_flagged", "mimic_flagged", "slopes_flagged", "explained_away"]].any(axis=1)
+    doubt |= (rows[["mh_probability_c", "mimic_probability_c"]] > MOST_DOUBT).any(axis=1)
+    # Under a rule that does not list it, a probable effect is still no clear one.
+    probabilities = rows[["mh_probability", "mimic_probability", "slopes_probability"]]
+    doubt |= (probabilities > BY_PROBABILITY.probability).any(axis=1)
     verdicts = np.select(
-        [review, ~has_mh & ~has_mimic, inside & ~doubt],
+        [rows["uniform"] | rows["nonuniform"], ~has_mh & ~has_mimic, inside & ~doubt],
         [Verdict.REVIEW.value, Verdict.NOT_ANALYSED.value, Verdict.CLEAR.value],
         Verdict.INCONCLUSIVE.value,
     )
@@ -127,8 +133,16 @@ def _verdicts(rows: pd.DataFrame) -> pd.Series:
 
 
 def _favoured(rows: pd.DataFrame) -> pd.Series:
-    signs = rows[["mh_sign", "mimic_sign"]]
+    """No group is named where there is no sign of a uniform effect, or where two point opposite ways."""
+    signs = pd.DataFrame(
+        {
+            name: rows[f"{name}_expected_effect"]
+            .where(rows[f"{name}_lists"], rows[f"{name}_effect"])
+            .where(rows[f"{name}_lists"] | (rows[f"{name}_flagged"] & (rows["verdict"] != Verdict.REVIEW)))
+            for name in ("mh", "mimic")
+        }
+    )
     favoured = np.select(
         [signs.max(axis=1) < 0, signs.min(axis=1) > 0], [rows["reference"], rows["focal"]], ""
     )
-    return pd.Series(favoured, dtype="str").mask(rows["verdict"] == Verdict.NOT_ANALYSED, "")
+    return pd.Series(favoured, dtype="str")

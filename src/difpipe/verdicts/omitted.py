@@ -11,7 +11,6 @@ import pandas as pd
 
 from difpipe.core.arrays import Array
 from difpipe.core.tables import COMPARISON_KEY
-from difpipe.verdicts.scale import signed
 
 MOST = 0.5
 CLOSE = 0.2
@@ -21,6 +20,8 @@ def omitted_terms(
     keys: pd.DataFrame, controlled: Array, gap: Array, associations: pd.DataFrame
 ) -> pd.DataFrame:
     """For each row, the other variable whose term goes furthest in the direction of `gap`, and that term.
+
+    `omitted_focal` is the group that brings most of it.
 
     `keys` holds ROW_KEY, `controlled` the all-variable effects, and `gap` the one-variable effects less
     those.
@@ -42,14 +43,16 @@ def omitted_terms(
         names = [associations[first + k] + " × " + associations[second + k] for k in COMPARISON_KEY]
         crossed = comparisons.get_indexer(pd.MultiIndex.from_arrays(names))
         slopes[this[crossed >= 0], crossed[crossed >= 0]] = associations["share"].fillna(0.0)[crossed >= 0]
-    terms = (effects[item] * slopes[comparison]) @ np.eye(len(variables))[variable]
-
-    towards = terms * np.sign(np.nan_to_num(gap))[:, None]
-    best, rows = towards.argmax(axis=1), np.arange(len(keys))
-    found = towards[rows, best] > 0
+    by_level, direction = effects[item] * slopes[comparison], np.sign(np.nan_to_num(gap))[:, None]
+    terms = by_level @ np.eye(len(variables))[variable]
+    best, rows = (terms * direction).argmax(axis=1), np.arange(len(keys))
+    found = (terms * direction)[rows, best] > 0
+    level = (by_level * direction * (variable == best[:, None])).argmax(axis=1)
+    focal = comparisons.get_level_values(2).to_numpy()
     return pd.DataFrame(
         {
             "omitted_variable": pd.Series(np.where(found, variables.to_numpy()[best], ""), dtype="str"),
+            "omitted_focal": pd.Series(np.where(found, focal[level], ""), dtype="str"),
             "omitted_bias": np.where(found, terms[rows, best], np.nan),
         }
     )
@@ -64,17 +67,11 @@ def omitted_sentence(variable: str, omitted: str, bias: float, gap: float, unit:
     """Why two estimates differ by `gap`. `unit` is an effect of a size that matters, on the same scale."""
     if not np.isfinite(gap):
         return ""
-    size = f"{abs(gap):.2f}"
     if abs(gap) < CLOSE * unit:
-        return "The estimates are close, so this is a borderline case."
-    if not omitted:
-        return f"No other grouping variable accounts for the gap of {size} between the estimates."
+        return "The two estimates are close, so this is a borderline case."
     if not explains(bias, gap, unit):
-        return (
-            f"No one grouping variable accounts for most of the gap of {size} between the estimates; "
-            f"the largest part, {abs(bias):.2f}, comes from leaving out {omitted}."
-        )
+        return "No one other grouping variable accounts for the difference between the two estimates."
     return (
-        f"The omitted variable {omitted} explains the gap of {size} between the estimates. It goes with "
-        f"{variable}, so leaving it out passes {signed(bias)} of its effect on the item to {variable}."
+        f"The two estimates differ because {variable} goes with {omitted}: taken alone, {variable} "
+        f"picks up the item's effect on {omitted}."
     )

@@ -6,7 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from difpipe.config.model import RANKED_ANCHORS, Analysis, Config, MimicSettings
+from difpipe.config.methods import RANKED_ANCHORS, MimicSettings
+from difpipe.config.model import Analysis, Config
 from difpipe.core.errors import InputError
 from difpipe.inputs.files import input_files
 from difpipe.mimic_analysis.settings import FitSettings, is_single

@@ -16,7 +16,6 @@ from difpipe.mimic_analysis.settings import AnchorSettings
 from difpipe.simulate.generate import Simulated
 from difpipe.simulate.studies.config import ConditionsStudy
 from difpipe.simulate.studies.tally import Tally, tally
-from difpipe.verdicts.agreement import compare_methods
 from difpipe.verdicts.flags import Verdict, flag_items, headline_method
 from difpipe.verdicts.groups import summarise_groups
 
@@ -38,7 +37,7 @@ def replicate(study: ConditionsStudy, sample: Simulated, rng: np.random.Generato
         if study.mh:
             associations = summarise_groups(sample).associations
             first = tables[next(iter(study.mh))]
-            flags = flag_items(first, headline, slopes, associations, compare_methods({}, associations))
+            flags = flag_items(first, headline, slopes, associations)
             verdicts = first[ROW_KEY].merge(flags, how="left", on=ROW_KEY)["verdict"]
             measures["verdict"] = {"flagged": verdicts == Verdict.REVIEW, "clear": verdicts == Verdict.CLEAR}
 

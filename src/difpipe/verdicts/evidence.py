@@ -1,0 +1,99 @@
+"""Each method's evidence on an item and comparison, side by side, with what it says of the true effect."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from difpipe.core.arrays import Array
+from difpipe.core.classes import ALPHA, FLAGGED, NO_CLASS
+from difpipe.core.rules import ClassRules
+from difpipe.core.tables import COMPARISON_KEY, ROW_KEY, Status
+from difpipe.core.true_effects import TrueEffects
+from difpipe.verdicts.scale import effect_and_se, margin, scales
+
+# These come with their origin: the user's anchors set it, or its uncertainty is already in the SEs.
+ORIGIN_KNOWN = ("constant", "sparse")
+POSTERIOR = ["probability", "probability_c", "expected_effect", "expected_low", "expected_high"]
+
+
+def gather(
+    mh: pd.DataFrame, mimic: pd.DataFrame | None, slopes: pd.DataFrame | None, classes: ClassRules
+) -> pd.DataFrame:
+    """Columns begin with `mh_`, `mimic_` or `slopes_`. Interactions have rows in MIMIC alone."""
+    keys = pd.concat([mh[ROW_KEY], *([] if mimic is None else [mimic[ROW_KEY]])]).drop_duplicates()
+    keys = keys.iloc[np.argsort(pd.factorize(keys["item"])[0], kind="stable")].reset_index(drop=True)
+    method = "" if mimic is None else mimic["method"].iloc[0]
+    sides = [
+        _uniform(keys, mh, classes, on_outside_score(mh)).add_prefix("mh_"),
+        _uniform(keys, mh[:0] if mimic is None else mimic, classes, method in ORIGIN_KNOWN).add_prefix(
+            "mimic_"
+        ),
+        _nonuniform(keys, slopes, classes).add_prefix("slopes_"),
+    ]
+    return pd.concat([keys, *sides], axis=1).assign(mimic_method=method, scale=scales(keys))
+
+
+def on_outside_score(mh: pd.DataFrame) -> bool:
+    """An outside score sets MH's origin, so that all items can lean one way."""
+    return not mh["in_total"].any()
+
+
+def posterior(
+    table: pd.DataFrame, polytomous: Array, classes: ClassRules, origin_known: bool
+) -> pd.DataFrame:
+    """The POSTERIOR columns, from each comparison's `effect`, `se`, `p` and `df`."""
+    figures = np.full((len(POSTERIOR), len(table)), np.nan)
+    for rows, effects in _by_comparison(table, polytomous, origin_known):
+        figures[:, rows] = [*effects.at_least(classes), *effects.expected()]
+    return pd.DataFrame(figures.T, columns=POSTERIOR, index=table.index)
+
+
+def _by_comparison(
+    table: pd.DataFrame, polytomous: Array, origin_known: bool
+) -> Iterator[tuple[Array, TrueEffects]]:
+    effect, se, p, df = table[["effect", "se", "p", "df"]].to_numpy(dtype=float).T
+    for rows in table.groupby(COMPARISON_KEY, sort=False).indices.values():
+        yield rows, TrueEffects(effect[rows], se[rows], p[rows], df[rows], polytomous[rows], origin_known)
+
+
+def _uniform(
+    keys: pd.DataFrame, table: pd.DataFrame, classes: ClassRules, origin_known: bool
+) -> pd.DataFrame:
+    table = keys.merge(table, how="left", on=ROW_KEY, validate="one_to_one")
+    effect, se = effect_and_se(table)
+    evidence = table[[*COMPARISON_KEY, "n_reference", "n_focal", "score_difference", "p", "df"]].assign(
+        effect=effect, se=se, margin=margin(table, se), status=table["status"].fillna("")
+    )
+    evidence["note"] = table["note"].fillna("")
+    evidence["class"] = (
+        table["dif_class"].fillna(NO_CLASS).mask(table["status"] == Status.NOT_CONVERGED, NO_CLASS)
+    )
+    # Figures that earn no class, such as the linear model's, must not earn one later by being pooled.
+    evidence.loc[evidence["class"] == NO_CLASS, ["effect", "se", "margin", "score_difference"]] = np.nan
+    evidence["flagged"] = evidence["class"].isin(FLAGGED)
+    evidence["holds"] = evidence["flagged"] & (table["p_adjusted"] < ALPHA)
+    scale = pd.Series(scales(keys))
+    evidence["inside"] = (evidence["effect"].abs() + evidence["margin"] < scale.map(classes.large)) & (
+        evidence["status"] == Status.OK
+    )
+    return evidence.join(posterior(evidence, (scale == "smd").to_numpy(), classes, origin_known))
+
+
+def _nonuniform(keys: pd.DataFrame, slopes: pd.DataFrame | None, classes: ClassRules) -> pd.DataFrame:
+    """The effect is the slope difference's size in item SDs, whatever the item's type."""
+    if slopes is None:
+        return pd.DataFrame({"flagged": False, "log_ratio": np.nan, "probability": np.nan}, index=keys.index)
+    table = keys.merge(slopes, how="left", on=ROW_KEY)
+    effect = np.sign(table["log_slope_ratio"]) * table["size"]
+    figures = table.assign(effect=effect, se=table["size_se"], df=np.inf)
+    probability = np.full(len(keys), np.nan)
+    for rows, effects in _by_comparison(figures, np.ones(len(keys), dtype=bool), origin_known=True):
+        probability[rows] = effects.at_least(classes)[0]
+    return pd.DataFrame(
+        {
+            "flagged": table["sizeable"].eq(True),
+            "log_ratio": table["log_slope_ratio"],
+            "probability": probability,
+        }
+    )
