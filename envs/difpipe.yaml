@@ -10,6 +10,7 @@ dependencies:
   - pyarrow >=20
   - pydantic >=2.9
   - pyreadstat >=1.3
+  - python-docx >=1.1
   - pyyaml >=6
   - scipy >=1.15
   - statsmodels >=0.14

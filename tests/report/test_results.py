@@ -33,19 +33,20 @@ def test_exactly_the_declared_files_are_written_with_the_promised_first_columns(
 def test_every_table_and_column_is_documented(demo, request):
     page = (request.config.rootpath / "docs" / "results.md").read_text("utf-8")
     columns = {column for name in TABLES for column in demo.table(name)} - {"content"}
+    columns -= {column for column in demo.table("bank") if " vs " in column}
     assert (columns | set(TABLES)) - set(re.findall(r"`(\w+)`", page)) == set()
 
 
 @pytest.mark.parametrize("name", ["flags", "mh", "mimic"])
-def test_parquet_csv_and_workbook_hold_the_same_table(demo, name):
+def test_parquet_and_csv_hold_the_same_table(demo, name):
     table = demo.table(name)
-    for copy in (pd.read_csv(demo.folder / f"{name}.csv", keep_default_na=False), demo.sheet(name)):
-        assert list(copy.columns) == list(table.columns)
-        for column, values in table.items():
-            if values.dtype.kind == "f":
-                np.testing.assert_allclose(copy[column].replace("", np.nan).astype(float), values, rtol=1e-12)
-            else:
-                assert copy[column].tolist() == values.tolist()
+    copy = pd.read_csv(demo.folder / f"{name}.csv", keep_default_na=False)
+    assert list(copy.columns) == list(table.columns)
+    for column, values in table.items():
+        if values.dtype.kind == "f":
+            np.testing.assert_allclose(copy[column].replace("", np.nan).astype(float), values, rtol=1e-12)
+        else:
+            assert copy[column].tolist() == values.tolist()
 
 
 def test_the_demos_item_that_only_looks_biased_is_traced_to_the_omitted_variable(demo):
@@ -95,12 +96,12 @@ def test_a_gap_that_an_interaction_causes_is_traced_to_it(analysed, publish):
 
 
 def test_counts_by_signed_class_match_the_mh_table(demo):
-    counts, mh = demo.sheet("counts").query("method == 'MH'"), demo.table("mh")
+    counts, mh = demo.sheet("counts").query("method == 'mh'"), demo.table("mh")
     effect = mh["smd"].where(mh["item_type"] == "polytomous", mh["delta"])
     for kind in ("binary", "polytomous"):
         against = (mh["item_type"] == kind) & (mh["dif_class"] == "C") & (effect < 0)
-        assert counts.loc[counts["item_type"] == kind, "C−"].sum() == against.sum() > 0
-    assert counts[["C−", "B−", "A", "B+", "C+", "not_analysed"]].to_numpy().sum() == len(mh)
+        assert counts.loc[counts["item_type"] == kind, "C-"].sum() == against.sum() > 0
+    assert counts[["C-", "B-", "A", "B+", "C+", "none"]].to_numpy().sum() == len(mh)
 
 
 def test_swapping_the_groups_flips_the_sign_and_favours_the_same_group(analysed, publish):
@@ -171,7 +172,7 @@ def test_formulas_stay_text_in_the_csv_files_and_the_workbook(hostile):
     with ZipFile(hostile.folder / "report.xlsx") as book:
         parts = {name: ElementTree.fromstring(book.read(name)) for name in book.namelist()}
     assert not [formula for part in parts.values() for formula in part.iterfind(".//{*}f")]
-    assert hostile.sheet("items")["n"].tolist() == hostile.table("items")["n"].tolist()
+    assert hostile.sheet("bank")["n"].tolist() == hostile.table("items")["n"].tolist()
 
 
 @example(["<r><t>a</t></r>", "{=1+1}", "https://example.org", " 1", "a\rb"])
@@ -201,7 +202,7 @@ def test_no_table_has_the_size_or_a_figure_of_a_group_of_seven(seven, name):
     numbers = seven.table(name).select_dtypes("number").columns
     numbers = numbers.drop(["df", "max_score", "n_flagged"], errors="ignore")
     csv = pd.read_csv(seven.folder / f"{name}.csv")
-    for table in (seven.table(name), csv, seven.sheet(name).replace("", np.nan)):
+    for table in (seven.table(name), csv):
         assert table.query("variable == 'g2'")[numbers].isna().all(axis=None)
         assert table.query("variable == 'g1'")[numbers].notna().any(axis=None)
 
@@ -268,6 +269,30 @@ def test_the_previous_run_changes_the_report_and_no_table(analysed, publish):
     assert clean.summary.n_changed is None
     assert rerun.sheet("changes").iloc[0][["item", "change"]].tolist() == ["item_03", "now under review"]
     assert "changed since the previous complete run" in rerun.html
-    for name in set(OUTPUT_FILES) - {"report.html", "report.xlsx"}:
+    for name in set(OUTPUT_FILES) - {"report.html", "report.xlsx", "changes.parquet"}:
         assert (clean.folder / name).read_bytes() == (rerun.folder / name).read_bytes()
     assert "No flag changed" in publish(run, previous=clean.folder / "flags.parquet").html
+
+
+def test_changes_to_the_list_come_first_and_survive_a_run_that_changes_no_statistic(analysed, publish):
+    def run(item, people):
+        scenario = Scenario(people=people, items=12, planted=(Planted(item, 0, 1.5),))
+        return analysed(*generate(scenario, 1).frames(), mimic={"methods": []})
+
+    def after(earlier, run):
+        return publish(run, previous=earlier.folder / "flags.parquet")
+
+    rekeyed = run(11, 3000)
+    second = after(publish(run(10, 400)), rekeyed)
+    changes = second.table("changes")
+    assert changes["item"][0] == "item_12"
+    assert list(changes["change"].unique()) == [
+        "now under review",
+        "no longer under review",
+        "verdict changed",
+    ]
+    assert changes["change"].iloc[-1] == "verdict changed"
+    assert changes.select_dtypes("number").empty
+    fourth = after(after(second, rekeyed), rekeyed)
+    assert fourth.table("changes").equals(changes)
+    assert after(fourth, run(11, 3100)).table("changes").empty

@@ -6,12 +6,14 @@ from dataclasses import dataclass, fields
 import pandas as pd
 
 from difpipe.core.tables import Note, listed, notes_table
+from difpipe.report.bank import bank_table
+from difpipe.report.counts import counts_table
 from difpipe.report.decisions import decisions_table, read_decisions, unmatched
 from difpipe.report.methods import describe_methods
 from difpipe.report.privacy import protect
 from difpipe.report.run import CycleSources, Provenance
-from difpipe.report.stored import read_history, read_result
-from difpipe.verdicts.changes import FLAG_KEY, changed_flags
+from difpipe.report.stored import changes_since, read_history
+from difpipe.verdicts.changes import FLAG_KEY
 from difpipe.verdicts.findings import Findings
 from difpipe.verdicts.flags import Verdict
 from difpipe.verdicts.history import COLUMNS as POOLED_COLUMNS
@@ -68,8 +70,8 @@ def gather_cycle(run: CycleSources) -> CycleResults:
         "decisions": decisions_table(made, flags),
         "notes": pd.concat([tables["notes"], keyed(run.cycle, {"": notes})], ignore_index=True),
     }
-    previous = run.previous and read_result(run.previous.parent, run.previous.name)
-    changes = None if previous is None else changed_flags(previous, flags)
+    tables |= {"bank": bank_table(tables), "counts": counts_table(flags, tables["sizes"])}
+    changes = None if run.previous is None else changes_since(run.previous, flags)
     tests = {
         name: About(
             findings.n_people, describe_methods(findings, run.settings[name], pooled=past is not None)

@@ -9,10 +9,10 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from difpipe.core.errors import InputError
 from difpipe.core.tables import ROW_KEY, listed
+from difpipe.report.bank import with_labels
 from difpipe.report.sheets import Sheet, render_sheets
 from difpipe.report.stored import read_result
 from difpipe.verdicts.changes import FLAG_KEY
-from difpipe.verdicts.findings import item_labels
 from difpipe.verdicts.flags import Verdict
 from difpipe.verdicts.history import come_to_light
 
@@ -37,10 +37,10 @@ def write_decisions(results: Path, path: Path, carry: Path | None = None) -> int
     # A decision is carried over even if its row is no longer flagged, or no longer there.
     rows = pd.concat([flags.merge(made, how="left", on=KEY), unmatched(made, flags)], ignore_index=True)
     rows = rows[(rows["verdict"] == Verdict.REVIEW) | rows["by_pooling"].eq(True) | rows["decision"].notna()]
-    labels = items.set_index(["test", "item"])[item_labels(items)]
-    labels = labels.rename(columns={name: f"{name} (item)" for name in [*KEY, *ANSWERS, *EVIDENCE]})
-    table = rows[[*KEY, *ANSWERS, *EVIDENCE]].join(labels, on=["test", "item"])
-    content = render_sheets([Sheet("decisions", table.astype("str"), True, ANSWERS, {"decision": CHOICES})])
+    table = with_labels(rows[[*KEY, *ANSWERS, *EVIDENCE]], items)
+    content = render_sheets(
+        [Sheet("decisions", table.astype("str"), True, to_fill=ANSWERS, menus={"decision": CHOICES})]
+    )
     try:
         with path.open("xb") as file:
             file.write(content)

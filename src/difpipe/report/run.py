@@ -14,11 +14,13 @@ if TYPE_CHECKING:
 
 TABLES = (
     *("flags", "mh", "mimic", "slopes", "ranking", "agreement", "impact", "test_effect"),
-    *("items", "pooled", "decisions", "notes"),
+    *("items", "bank", "counts", "pooled", "decisions", "notes"),
 )
-REPORT, WORKBOOK = "report.html", "report.xlsx"
+REPORT, WORKBOOK, CHAPTER = "report.html", "report.xlsx", "chapter.docx"
+OFFICE_FILES = (WORKBOOK, CHAPTER)
+CHANGES = "changes.parquet"  # Not among the TABLES, which do not depend on the previous run.
 TABLE_FILES = tuple(f"{table}.{suffix}" for table in TABLES for suffix in ("parquet", "csv"))
-OUTPUT_FILES = (REPORT, WORKBOOK, *TABLE_FILES)
+OUTPUT_FILES = (REPORT, *OFFICE_FILES, CHANGES, *TABLE_FILES)
 HISTORY_FILES = ("flags.parquet", "decisions.parquet")
 
 

@@ -1,5 +1,6 @@
 """Tables as a formatted workbook, in which text is never a formula, a link or a number."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -21,11 +22,13 @@ TO_FILL = {"bg_color": "#FFF8DC"}
 NUMBER_FORMATS = {
     "text": "@",
     "p": "0.0000",
-    "figure": "0.000",
-    "whole": "0",
+    "figure": "0.00",
+    "probability": "0%",
+    "share": "0.0%",
     "count": "#,##0",
     "truth": "General",
 }
+BY_TITLE = {"p": r"(^|_)p$", "probability": "probability", "share": "share|^(omitted|not_reached|blank)$"}
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Sheet:
     name: str
     table: pd.DataFrame
     wrap: bool = False
+    filters: bool = True
     to_fill: Collection[str] = ()
     menus: Mapping[str, list[str]] = field(default_factory=dict)
 
@@ -112,8 +116,10 @@ def _lay_out(book: Workbook, formats: _Formats, sheet: Sheet) -> Worksheet:
             menu = {"validate": "list", "source": sheet.menus[title], "show_error": False}
             page.data_validation(1, place, max(len(table), 1), place, menu)
     page.freeze_panes(1, list(table.columns).index("item") + 1 if "item" in table else 0)
-    page.autofilter(0, 0, len(table), len(table.columns) - 1)
+    if sheet.filters:
+        page.autofilter(0, 0, len(table), len(table.columns) - 1)
     page.set_landscape()
+    page.fit_to_pages(1, 0)
     page.repeat_rows(0)
     return page
 
@@ -121,8 +127,7 @@ def _lay_out(book: Workbook, formats: _Formats, sheet: Sheet) -> Worksheet:
 def _kind(title: str, column: pd.Series) -> str:
     """Which of NUMBER_FORMATS the column has."""
     if column.dtype.kind == "f":
-        is_p = title in ("p", "p_adjusted") or title.endswith("_p")
-        return "p" if is_p else "whole" if title in ("df", "rank") else "figure"
+        return next((kind for kind, pattern in BY_TITLE.items() if re.search(pattern, title)), "figure")
     return "text" if column.dtype == "str" else "truth" if column.dtype.kind == "b" else "count"
 
 

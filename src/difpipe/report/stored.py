@@ -1,6 +1,7 @@
 """Reading the results that an earlier run left."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -8,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from difpipe.core.errors import InputError
-from difpipe.report.run import HISTORY_FILES
-from difpipe.verdicts.changes import FLAG_KEY
+from difpipe.report.run import CHANGES, HISTORY_FILES
+from difpipe.verdicts.changes import FLAG_KEY, changed_flags, same_statistics
 
 
 def read_result(folder: Path, name: str) -> pd.DataFrame:
@@ -22,6 +23,16 @@ def read_result(folder: Path, name: str) -> pd.DataFrame:
             f"{folder} does not hold complete results: {name} {cause}. "
             "Name the output folder of a finished run, or run that cycle again."
         ) from error
+
+
+def changes_since(previous: Path, flags: pd.DataFrame) -> pd.DataFrame:
+    """What differs from an earlier flags.parquet. A run that changes no statistic keeps its changes."""
+    before = read_result(previous.parent, previous.name)
+    changes = changed_flags(before, flags)
+    if changes.empty and same_statistics(before, flags):
+        with suppress(InputError):  # A folder of format 1 has no such file.
+            return read_result(previous.parent, CHANGES)
+    return changes
 
 
 def read_history(folders: Sequence[Path], cycle: str) -> pd.DataFrame | None:

@@ -12,10 +12,14 @@ FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 NUMBER = r"^[+\-]\d+(\.\d+)?$"
 
 
-def write_table(table: pd.DataFrame, folder: Path, name: str) -> None:
+def write_parquet(table: pd.DataFrame, path: Path) -> pa.Table:
     data = pa.Table.from_pandas(table, preserve_index=False).replace_schema_metadata()
-    parquet.write_table(data, folder / f"{name}.parquet")
+    parquet.write_table(data, path)
+    return data
 
+
+def write_table(table: pd.DataFrame, folder: Path, name: str) -> None:
+    data = write_parquet(table, folder / f"{name}.parquet")
     texts = (pa.string(), pa.large_string())
     columns = [_as_text(column) if column.type in texts else column for column in data.columns]
     buffer = pa.BufferOutputStream()

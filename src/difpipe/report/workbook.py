@@ -1,39 +1,110 @@
-"""report.xlsx: the result tables and the report's summaries, one to a sheet."""
+"""report.xlsx: what people read in a spreadsheet. The detailed tables are files beside it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 
 import pandas as pd
 
+from difpipe.core.classes import FLAGGED
 from difpipe.core.privacy import FEWEST
+from difpipe.core.tables import COMPARISON_KEY
+from difpipe.report.bank import with_labels
+from difpipe.report.counts import side_by_side, signed_class
 from difpipe.report.cycle import CycleResults
-from difpipe.report.overview import by_comparison, class_counts, summarise
-from difpipe.report.run import TABLES
+from difpipe.report.overview import by_comparison, summarise
 from difpipe.report.sheets import Sheet, render_sheets
+from difpipe.verdicts.changes import FLAG_KEY
+from difpipe.verdicts.flags import Verdict
 
-DESCRIPTIVE = ("groups", "associations", "booklets", "exclusions", "rules")
+ROW = ["test", "item", "role", "variable", "focal", "reference"]
+BRIEF = ["verdict", "probability", "expected_effect", "scale", "mh_class", "mimic_class"]
+IN_FULL = [
+    *("favours", "probability", "explanation", "mh_class", "mimic_class", "scale"),
+    *(
+        "expected_effect",
+        "expected_low",
+        "expected_high",
+        "expected_score_difference",
+        "n_focal",
+        "n_reference",
+    ),
+]
+ALL_TESTS = "all tests"
+CONTENTS = {
+    "review": "The list to act on, surest first. probability is that of a true effect of class B or more.",
+    "not listed": "Rows of class B or C that are not on the list. They are inconclusive, not clear.",
+    "changes": "What the last run to change a statistic did to the list and the other verdicts.",
+    "comparisons": "Each comparison's items by verdict.",
+    "counts": "Items by signed class.",
+    "bank": "Each item's signed class in each comparison.",
+    "flags": "Every item and comparison, in brief.",
+    "consequences": "Each group's share at or above each cut, with and without the listed or dropped items.",
+    "gaps": "The gaps between groups in SDs, with and without the listed or dropped items.",
+    "bundles": "The summed effect of items that share a label, in score points.",
+    "pooled": "The effects that are class B or C over this and earlier cycles.",
+    "decisions": "What the board decided.",
+    "impact": "Real differences in ability, in SDs, with the other variables held equal.",
+    "groups": "Each group's size, and its shares of responses missing.",
+    "associations": "Correlations between being in two focal groups.",
+    "booklets": "The people and items of each booklet.",
+    "exclusions": "Who was left out.",
+    "notes": "Warnings and remarks on the run.",
+}
+GUIDANCE = (
+    "A negative effect or class means harder for the focal group.",
+    f"A figure is empty where it would describe fewer than {FEWEST} people.",
+    "Each method's own figures are in the CSV files beside this one.",
+    "A rerun replaces this file. Record decisions in the workbook that `difpipe decisions` writes.",
+)
 
 
 def render_workbook(cycle: CycleResults) -> bytes:
+    tables = {**cycle.tables, **dict(_views(cycle))}
+    sheets = [
+        Sheet(
+            name,
+            table.drop(columns="cycle", errors="ignore"),
+            wrap=bool({"explanation", "message"} & {*table}),
+        )
+        for name in CONTENTS
+        if (table := tables.get(name)) is not None and len(table)
+    ]
     summary = summarise(cycle)
     lines = [
-        summary.headline,
-        *(f"Warning: {warning}" for warning in summary.warnings),
-        "A negative effect means harder for the focal group. Classes and verdicts use the raw p.",
-        f"A count of people is empty where it is under {FEWEST}, or would give such a count away.",
-        "A rerun replaces this file. Record decisions in the workbook that `difpipe decisions` writes.",
+        ("Result", summary.headline),
+        *(("Warning", warning) for warning in summary.warnings),
+        ("", ""),
+        *((f"Sheet: {sheet.name}", CONTENTS[sheet.name]) for sheet in sheets),
+        ("", ""),
+        *(("Note", line) for line in GUIDANCE),
     ]
-    about = pd.DataFrame({f"DIF results, cycle {cycle.name}": lines}, dtype="str")
-    added = {
-        "comparisons": by_comparison(cycle.tables["flags"]),
-        "counts": class_counts(cycle.tables["flags"]),
-        "history": cycle.past,
-        "changes": cycle.changes,
-    }
-    sheets = [Sheet("summary", about, wrap=True), *_sheets({**cycle.tables, **added})]
-    return render_sheets(sheets)
+    front = pd.DataFrame(lines, columns=["DIF results", f"Cycle {cycle.name}"], dtype="str")
+    return render_sheets([Sheet("summary", front, wrap=True, filters=False), *sheets])
 
 
-def _sheets(tables: Mapping[str, pd.DataFrame | None]) -> list[Sheet]:
-    """A table with no rows gets no sheet."""
-    order = ("comparisons", "counts", *TABLES, *DESCRIPTIVE, "history", "changes")
-    return [Sheet(name, table) for name in order if (table := tables.get(name)) is not None and len(table)]
+def _views(cycle: CycleResults) -> Iterator[tuple[str, pd.DataFrame | None]]:
+    """The sheets that are not a table as it stands."""
+    flags, items, pooled, impact = (cycle.tables[name] for name in ("flags", "items", "pooled", "impact"))
+    sizeable = flags["mh_class"].isin(FLAGGED) | flags["mimic_class"].isin(FLAGGED)
+    signed = flags.assign(
+        **{f"{by}_class": signed_class(flags[f"{by}_class"], flags[f"{by}_effect"]) for by in ("mh", "mimic")}
+    )
+    listed = flags["verdict"] == Verdict.REVIEW
+    for name, rows in (("review", listed), ("not listed", sizeable & ~listed)):
+        table = signed.loc[rows, ROW + IN_FULL]
+        if len(decisions := cycle.tables["decisions"]):
+            table = table.merge(decisions[[*FLAG_KEY, "decision"]], how="left", on=FLAG_KEY)
+        yield name, with_labels(table, items)
+    yield "flags", signed[ROW + BRIEF]
+    yield "changes", cycle.changes
+    yield "comparisons", by_comparison(flags)
+    yield "counts", _counts(cycle)
+    yield "pooled", pooled[pooled["dif_class"].isin(FLAGGED)]
+    headline = flags.groupby("test")["mimic_method"].first()
+    yield "impact", impact[impact["method"] == impact["test"].map(headline)]
+
+
+def _counts(cycle: CycleResults) -> pd.DataFrame:
+    counts = cycle.tables["counts"]
+    if len(cycle.tests) > 1:
+        counts = pd.concat([counts.assign(test=ALL_TESTS), counts])
+    return side_by_side(counts, ["test", "role", "item_type", "method", *COMPARISON_KEY])

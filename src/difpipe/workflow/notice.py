@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from difpipe.report.run import REPORT, WORKBOOK
+from difpipe.report.run import OFFICE_FILES, REPORT
 from difpipe.workflow.files import atomic
 
 NOTICE = "OUT_OF_DATE.txt"
-# A banner would mean unpacking the workbook, and every spreadsheet program shows a file's name.
-MARKED_WORKBOOK = "report.OUT_OF_DATE.xlsx"
+# A banner would mean unpacking an office file, and every office program shows a file's name.
+MARKED = {name: name.replace(".", ".OUT_OF_DATE.") for name in OFFICE_FILES}
 WARNING = (
     "These results are out of date. A run to replace them has failed or has not finished. "
     "Run difpipe again before you use them."
@@ -26,7 +26,7 @@ def without_banner(page: bytes) -> bytes:
 
 def places(output: Path) -> list[Path]:
     """Where an output is now: under its own name, under its marked name, both or nowhere."""
-    marked = [output.with_name(MARKED_WORKBOOK)] if output.name == WORKBOOK else []
+    marked = [output.with_name(MARKED[output.name])] if output.name in MARKED else []
     return [path for path in (output, *marked) if path.is_file()]
 
 
@@ -34,8 +34,9 @@ def post_notice(folder: Path, outputs: Collection[str], reasons: list[str]) -> N
     """The tables keep their names and their content, because programs and later cycles read them."""
     # Not written atomically: on a full disk, even an empty file of this name gives the warning.
     (folder / NOTICE).write_text("\n- ".join([WARNING, *reasons]) + "\n", encoding="utf-8")
-    if WORKBOOK in outputs and places(folder / WORKBOOK) == [folder / WORKBOOK]:
-        (folder / WORKBOOK).rename(folder / MARKED_WORKBOOK)
+    for name, marked in MARKED.items():
+        if name in outputs and places(folder / name) == [folder / name]:
+            (folder / name).rename(folder / marked)
     if (folder / REPORT).is_file():
         page = without_banner((folder / REPORT).read_bytes())
         with atomic(folder / REPORT) as partial:

@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from difpipe.report.run import WORKBOOK
 from difpipe.workflow.files import PARTIAL, locked, partial_name, sha256, write_json
 from difpipe.workflow.jobs import Basis, Origin
 from difpipe.workflow.manifest import MANIFEST, Manifest, differences, read_manifest
-from difpipe.workflow.notice import MARKED_WORKBOOK, NOTICE, places, post_notice
+from difpipe.workflow.notice import MARKED, NOTICE, places, post_notice
 from difpipe.workflow.ownership import CLAIM, OtherCycleError, check_output, claim_of
 
 LOCK = ".difpipe-lock"
@@ -69,8 +68,8 @@ def publish(files: Iterable[Path], folder: Path, manifest: Manifest, owner: Path
             if previous and not (folder / CLAIM).exists():
                 _keep_edits(folder, previous)
             write_json(folder / CLAIM, claim_of(manifest))
-            if WORKBOOK in manifest.outputs:
-                (folder / MARKED_WORKBOOK).unlink(missing_ok=True)
+            for name in MARKED.keys() & manifest.outputs:
+                (folder / MARKED[name]).unlink(missing_ok=True)
             for name, path in staged.items():
                 path.replace(folder / name)
         finally:

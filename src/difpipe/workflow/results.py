@@ -8,7 +8,7 @@ from difpipe.config.model import Analysis
 from difpipe.core.errors import InputError
 from difpipe.inputs.files import input_files
 from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings
-from difpipe.report.run import OUTPUT_FILES, WORKBOOK, CycleSources, CycleSummary, Provenance, Settings
+from difpipe.report.run import OFFICE_FILES, OUTPUT_FILES, CycleSources, CycleSummary, Provenance, Settings
 from difpipe.verdicts.findings import Findings
 from difpipe.workflow.files import sha256
 from difpipe.workflow.jobs import Plan, load_plan
@@ -60,7 +60,7 @@ def publish_cycle(plan: Plan, draft: Manifest, report: Path, workbook: Path) -> 
         raise InputError("A later run has taken this one's place.")
     _refuse_new_files(plan)
     check_config_unchanged(plan)
-    files = [(workbook if name == WORKBOOK else report) / name for name in OUTPUT_FILES]
+    files = [(workbook if name in OFFICE_FILES else report) / name for name in OUTPUT_FILES]
     manifest = replace(draft, outputs={path.name: sha256(path) for path in files})
     publish(files, plan.output, manifest.made_from(plan.origin, plan.output), plan.origin.owner)
     clear_superseded(plan)

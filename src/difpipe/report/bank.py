@@ -1,0 +1,54 @@
+"""What an item bank stores of a cycle: a row for each item."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from difpipe.core.tables import COMPARISON_KEY
+from difpipe.report.counts import in_config_order, signed_class
+from difpipe.verdicts.findings import item_labels
+from difpipe.verdicts.flags import Verdict
+
+ITEM = ["test", "item"]
+PRESSING = [Verdict.REVIEW, Verdict.INCONCLUSIVE, Verdict.CLEAR, Verdict.NOT_ANALYSED]
+
+
+def bank_table(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The `items` table, then each item's verdict and decisions, then its class in each comparison.
+
+    Banks store the ETS class, which is MH's. An interaction has only MIMIC's.
+    """
+    flags, items = in_config_order(tables["flags"], tables["sizes"]), tables["items"]
+    flags = flags.assign(comparison=comparison_names(flags))
+    classes = signed_class(flags["mh_class"], flags["mh_effect"]).where(
+        flags["comparison"].isin(comparison_names(tables["mh"].drop_duplicates(COMPARISON_KEY))),
+        signed_class(flags["mimic_class"], flags["mimic_effect"]),
+    )
+    by_comparison = flags.assign(signed=classes).pivot(index=ITEM, columns="comparison", values="signed")
+    urgency = flags["verdict"].map({verdict.value: rank for rank, verdict in enumerate(PRESSING)})
+    ranks = urgency.groupby([flags["test"], flags["item"]]).min()
+    added = pd.DataFrame(
+        {
+            "verdict": ranks.map(lambda rank: PRESSING[rank].value),
+            "listed_for": _joined(flags[flags["verdict"] == Verdict.REVIEW], "comparison"),
+            "decision": _joined(tables["decisions"], "decision"),
+        },
+        index=ranks.index,
+    ).join(by_comparison[flags["comparison"].unique()])
+    items = items.rename(columns={name: f"{name} (item)" for name in added})
+    return items.join(added.fillna("").astype("str"), on=ITEM)
+
+
+def with_labels(table: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
+    """The user's labels of each row's item, in further columns."""
+    labels = items.set_index(ITEM)[item_labels(items)]
+    return table.join(labels.rename(columns={name: f"{name} (item)" for name in table}), on=ITEM)
+
+
+def comparison_names(rows: pd.DataFrame) -> pd.Series:
+    return rows["variable"] + ": " + rows["focal"] + " vs " + rows["reference"]
+
+
+def _joined(rows: pd.DataFrame, column: str) -> pd.Series:
+    rows = rows[rows[column] != ""].drop_duplicates([*ITEM, column])
+    return rows.groupby(ITEM)[column].agg("; ".join)
