@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from difpipe.core.tables import COMPARISON_KEY
-from difpipe.report.counts import in_config_order, signed_class
+from difpipe.report.counts import in_config_order, with_signs
 from difpipe.verdicts.findings import item_labels
 from difpipe.verdicts.flags import Verdict
 
@@ -18,11 +18,11 @@ def bank_table(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
     Banks store the ETS class, which is MH's. An interaction has only MIMIC's.
     """
-    flags, items = in_config_order(tables["flags"], tables["sizes"]), tables["items"]
+    flags, items = in_config_order(with_signs(tables["flags"]), tables["sizes"]), tables["items"]
     flags = flags.assign(comparison=comparison_names(flags))
-    classes = signed_class(flags["mh_class"], flags["mh_effect"]).where(
+    classes = flags["mh_class"].where(
         flags["comparison"].isin(comparison_names(tables["mh"].drop_duplicates(COMPARISON_KEY))),
-        signed_class(flags["mimic_class"], flags["mimic_effect"]),
+        flags["mimic_class"],
     )
     by_comparison = flags.assign(signed=classes).pivot(index=ITEM, columns="comparison", values="signed")
     urgency = flags["verdict"].map({verdict.value: rank for rank, verdict in enumerate(PRESSING)})

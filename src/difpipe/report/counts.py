@@ -17,22 +17,26 @@ def signed_class(classes: pd.Series, effects: pd.Series) -> pd.Series:
     return classes + pd.Series(signs, index=classes.index, dtype="str").where(classes.isin(FLAGGED), "")
 
 
+def with_signs(flags: pd.DataFrame) -> pd.DataFrame:
+    return flags.assign(
+        **{f"{by}_class": signed_class(flags[f"{by}_class"], flags[f"{by}_effect"]) for by in ("mh", "mimic")}
+    )
+
+
 def in_config_order(rows: pd.DataFrame, sizes: pd.DataFrame) -> pd.DataFrame:
     """By comparison as in `sizes`, with interactions last. The order of `flags` changes with the list."""
     key = ["test", *COMPARISON_KEY]
     place = rows[key].merge(sizes[key].assign(place=range(len(sizes))), how="left", on=key)["place"]
     names = [pd.factorize(rows[name], sort=True)[0] for name in ("focal", "variable")]
-    return rows.iloc[np.lexsort([*names, place, pd.factorize(rows["test"])[0]])]
+    return rows.iloc[np.lexsort([*names, place, pd.Index(sizes["test"].unique()).get_indexer(rows["test"])])]
 
 
 def counts_table(flags: pd.DataFrame, sizes: pd.DataFrame) -> pd.DataFrame:
     """The `counts` table. A class that no item has gets a row with 0, so that the table pivots whole."""
-    rows = in_config_order(flags, sizes)
+    rows = in_config_order(with_signs(flags), sizes)
     methods = {"mh": rows, "mimic": rows[rows["mimic_method"] != ""]}
     classed = pd.concat(
-        part.assign(method=method, signed=signed_class(part[f"{method}_class"], part[f"{method}_effect"]))[
-            [*KEY, "signed"]
-        ]
+        part.assign(method=method, signed=part[f"{method}_class"])[[*KEY, "signed"]]
         for method, part in methods.items()
     )
     signed = classed.pop("signed").replace(NO_CLASS, UNCLASSED)

@@ -54,7 +54,7 @@ class CycleResults:
 
 def gather_cycle(run: CycleSources) -> CycleResults:
     tables = stack_tests(run.cycle, run.tests)
-    flags = tables["flags"]
+    flags = tables["flags"] = _list_first(tables["flags"])
     earlier = read_history(run.history, run.cycle)
     past = None if earlier is None else match_history(flags, earlier)
     pooled = (
@@ -99,6 +99,12 @@ def keyed(cycle: str, by_test: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     stacked.insert(0, "test", tests)
     stacked.insert(0, "cycle", cycle)
     return stacked
+
+
+def _list_first(flags: pd.DataFrame) -> pd.DataFrame:
+    """The tests' lists as one, surest first."""
+    probability = flags["probability"].fillna(0).where(flags["verdict"] == Verdict.REVIEW)
+    return flags.loc[probability.sort_values(ascending=False, kind="stable").index].reset_index(drop=True)
 
 
 def _pool_tests(flags: pd.DataFrame, past: pd.DataFrame, tests: Mapping[str, Findings]) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 from difpipe.core.errors import InputError
 from difpipe.core.tables import ROW_KEY, listed
 from difpipe.report.bank import with_labels
+from difpipe.report.counts import with_signs
 from difpipe.report.sheets import Sheet, render_sheets
 from difpipe.report.stored import read_result
 from difpipe.verdicts.changes import FLAG_KEY
@@ -18,12 +19,12 @@ from difpipe.verdicts.history import come_to_light
 
 KEY = ["cycle", *FLAG_KEY]
 ANSWERS = ["decision", "reason", "decided_by"]
-EVIDENCE = ["verdict", "favours", "mh_class", "mimic_class", "explanation"]
+EVIDENCE = ["verdict", "probability", "favours", "mh_class", "mimic_class", "explanation", "role"]
 CHOICES = ["keep", "revise", "drop", "defer"]
 
 
 def write_decisions(results: Path, path: Path, carry: Path | None = None) -> int:
-    """Write a row for each flag under review, with the decisions made in `carry`, and count them."""
+    """Write the list in its order, with the decisions made in `carry`, and count the rows."""
     if path.suffix.lower() != ".xlsx":
         raise InputError(f"{path}: the decisions workbook is an Excel file. End its name in .xlsx.")
     if path.resolve().is_relative_to(results.resolve()):
@@ -32,14 +33,16 @@ def write_decisions(results: Path, path: Path, carry: Path | None = None) -> int
         )
     flags, items, pooled = (read_result(results, f"{name}.parquet") for name in ("flags", "items", "pooled"))
     made = read_decisions(carry, flags["cycle"].iloc[0])
-    flags = flags.assign(by_pooling=come_to_light(flags, pooled))
+    flags = with_signs(flags).assign(by_pooling=come_to_light(flags, pooled))
     flags.loc[flags["by_pooling"], "explanation"] += " Pooled with earlier cycles, it meets the review rule."
     # A decision is carried over even if its row is no longer flagged, or no longer there.
     rows = pd.concat([flags.merge(made, how="left", on=KEY), unmatched(made, flags)], ignore_index=True)
     rows = rows[(rows["verdict"] == Verdict.REVIEW) | rows["by_pooling"].eq(True) | rows["decision"].notna()]
-    table = with_labels(rows[[*KEY, *ANSWERS, *EVIDENCE]], items)
+    rows = rows.sort_values("verdict", key=lambda verdicts: verdicts != Verdict.REVIEW, kind="stable")
+    # Results of format 1 have no `probability` or `role`.
+    table = with_labels(rows.filter([*KEY, *ANSWERS, *EVIDENCE]), items)
     content = render_sheets(
-        [Sheet("decisions", table.astype("str"), True, to_fill=ANSWERS, menus={"decision": CHOICES})]
+        [Sheet("decisions", table, wrap=True, to_fill=ANSWERS, menus={"decision": CHOICES})]
     )
     try:
         with path.open("xb") as file:

@@ -8,7 +8,7 @@ from difpipe.core.classes import FLAGGED
 from difpipe.core.privacy import FEWEST
 from difpipe.core.tables import COMPARISON_KEY
 from difpipe.report.bank import with_labels
-from difpipe.report.counts import side_by_side, signed_class
+from difpipe.report.counts import side_by_side, with_signs
 from difpipe.report.cycle import CycleResults
 from difpipe.report.overview import by_comparison, summarise
 from difpipe.report.sheets import Sheet, render_sheets
@@ -40,7 +40,7 @@ CONTENTS = {
     "consequences": "Each group's share at or above each cut, with and without the listed or dropped items.",
     "gaps": "The gaps between groups in SDs, with and without the listed or dropped items.",
     "bundles": "The summed effect of items that share a label, in score points.",
-    "pooled": "The effects that are class B or C over this and earlier cycles.",
+    "pooled": "The effects that meet the review rule over this and earlier cycles.",
     "decisions": "What the board decided.",
     "impact": "Real differences in ability, in SDs, with the other variables held equal.",
     "groups": "Each group's size, and its shares of responses missing.",
@@ -85,9 +85,7 @@ def _views(cycle: CycleResults) -> Iterator[tuple[str, pd.DataFrame | None]]:
     """The sheets that are not a table as it stands."""
     flags, items, pooled, impact = (cycle.tables[name] for name in ("flags", "items", "pooled", "impact"))
     sizeable = flags["mh_class"].isin(FLAGGED) | flags["mimic_class"].isin(FLAGGED)
-    signed = flags.assign(
-        **{f"{by}_class": signed_class(flags[f"{by}_class"], flags[f"{by}_effect"]) for by in ("mh", "mimic")}
-    )
+    signed = with_signs(flags)
     listed = flags["verdict"] == Verdict.REVIEW
     for name, rows in (("review", listed), ("not listed", sizeable & ~listed)):
         table = signed.loc[rows, ROW + IN_FULL]
@@ -98,7 +96,7 @@ def _views(cycle: CycleResults) -> Iterator[tuple[str, pd.DataFrame | None]]:
     yield "changes", cycle.changes
     yield "comparisons", by_comparison(flags)
     yield "counts", _counts(cycle)
-    yield "pooled", pooled[pooled["dif_class"].isin(FLAGGED)]
+    yield "pooled", pooled[pooled["listed"]]
     headline = flags.groupby("test")["mimic_method"].first()
     yield "impact", impact[impact["method"] == impact["test"].map(headline)]
 
