@@ -30,11 +30,13 @@ def table_of(request, sample_of, monkeypatch):
         monkeypatch.setattr(counts, "MOST_COUNTS", 600)
         monkeypatch.setattr(sheets, "CHUNK_RESPONSES", 100)
 
-    def run(design=None, outside=None, **choices):
+    def run(design=None, outside=None, translated=False, lacks=(), **choices):
         codes = DATA[ITEMS].copy()
         codes.loc[(DATA.booklet == 1) & DATA.b10.isna(), "b10"] = NOT_REACHED
         groups = DATA[["focal", "other"]]
-        sample = sample_of(codes, groups, DATA.booklet, design, [ITEMS.index("trial")], names=ITEMS)
+        codes.loc[DATA.focal == 1, list(lacks)] = np.nan
+        booklet = DATA.booklet + 2 * (translated & (DATA.focal == 1))
+        sample = sample_of(codes, groups, booklet, design, [ITEMS.index("trial")], names=ITEMS)
         settings = MHSettings(**{"refine": "none", "controlled": False, "diagnostics": False} | choices)
         table = analyse(sample, settings, match(sample.responses, settings, outside)).table
         return table[table.variable == "v0"].set_index("item")
@@ -51,6 +53,15 @@ def assert_agrees(table, case, tolerance=1e-8):
 @pytest.mark.parametrize("matching", ["thin", "quartiles", "deciles", "two_adjacent", "four_adjacent"])
 def test_each_matching_agrees_with_mantelhaen_test(table_of, matching):
     assert_agrees(table_of(matching=matching), matching)
+
+
+def test_translated_booklets_give_the_answers_of_the_originals(table_of):
+    assert_agrees(table_of(translated=True), "thin")
+
+
+@pytest.mark.parametrize("translated", [False, True], ids=["in one file", "in booklets of their own"])
+def test_a_group_whose_forms_lack_two_items_is_matched_on_the_rest(table_of, translated):
+    assert_agrees(table_of(translated=translated, lacks=["b7", "b8"]), "shared")
 
 
 def test_the_second_pass_drops_class_c_items_but_keeps_each_in_its_own_total(table_of):

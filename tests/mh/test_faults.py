@@ -1,5 +1,7 @@
 """Inputs that break DIF tools."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from difpipe.config.options import parse_options
 from difpipe.core.design import Design
 from difpipe.core.errors import InputError
 from difpipe.core.responses import NOT_REACHED, OMITTED
-from difpipe.mh.analysis import analyse
+from difpipe.mh.analysis import analyse, screen
 from difpipe.mh.matching import match
 from difpipe.mh.settings import MHSettings
 
@@ -44,16 +46,12 @@ def test_refinement_keeps_half_of_a_short_test(sample_of, rasch):
 def test_an_item_that_the_focal_group_never_saw_is_not_analysed(sample_of, rasch):
     scores, focal = rasch()
     scores[focal == 1, 0] = np.nan
-    row = analyse(sample_of(scores, focal), DEFAULTS).table.iloc[0]
+    table = analyse(sample_of(scores, focal), DEFAULTS).table
+    row = table.iloc[0]
+    assert set(table.status[1:]) == {"ok"}
     assert (row.status, row.dif_class, row.controlled_class, row.n_focal) == ("too_few", "", "", 0)
     assert row.note == "Nobody in the group F answered this item."
     assert row[["delta", "p", "p_adjusted", "smd", "probability_a", "logistic_uniform_p"]].isna().all()
-
-
-def test_groups_that_share_no_form_have_no_overlap(sample_of, rasch):
-    scores, focal = rasch()
-    table = analyse(sample_of(scores, focal, booklet=focal), DEFAULTS).table
-    assert set(table.status) == {"no_overlap"} and set(table.dif_class) == {""}
 
 
 def test_booklets_that_share_no_items_are_analysed_each_on_its_own(sample_of, rasch):
@@ -198,3 +196,33 @@ def test_a_group_inside_one_cluster_has_no_standard_error(sample_of, rasch):
     design = Design(np.ones(2000), np.arange(2000) // 100, df=19)
     table = analyse(sample_of(scores, focal, design=design), DEFAULTS).table
     assert set(table.status) == {"not_identified"} and set(table.dif_class) == {""}
+
+
+@pytest.mark.parametrize("log_sd", [2, 3])
+def test_very_uneven_weights_flag_at_chance_and_are_named(sample_of, rasch, log_sd):
+    p = []
+    for seed in range(40):
+        design = Design(np.random.default_rng(seed + 100).lognormal(0, log_sd, 2000))
+        sample = sample_of(*rasch(items=30, impact=-0.5, seed=seed), design=design)
+        p += [value for value in screen(sample, DEFAULTS)[0].p if value >= 0]
+    assert len(p) > 1000 and 0.02 < np.mean(np.array(p) < 0.05) < 0.065
+    notes = analyse(sample, DEFAULTS).notes.set_index("code")
+    assert notes.warning["uneven_weights"] and "few effective people" in notes.message["uneven_weights"]
+
+
+def test_very_uneven_weights_still_show_large_dif(sample_of, rasch):
+    design = Design(np.random.default_rng(1).lognormal(0, 2, 20_000))
+    (found,) = screen(sample_of(*rasch(20_000, dif={0: 1.5}), design=design), DEFAULTS)
+    assert found.dif_class[0] == "C"
+
+
+def test_logistic_regression_on_long_score_ranges_needs_little_memory(sample_of):
+    """A sixth of 30 such items, in a sixth of a GiB."""
+    random = np.random.default_rng(1)
+    scores = random.binomial(100, random.beta(4, 4, (5000, 1)), (5000, 5))
+    sample = sample_of(scores, np.arange(5000) % 2, max_score=[100] * 5)
+    tracemalloc.start()
+    table = analyse(sample, DEFAULTS).table
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**30 / 6 and table.logistic_nonuniform_p.notna().all()

@@ -12,34 +12,12 @@ from scipy import stats
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 from difpipe.core.design import Design
-from difpipe.mh import passes
 from difpipe.mh.analysis import analyse, screen
 from difpipe.mh.complete import estimate_complete, size_class
 from difpipe.mh.matching import match
 from difpipe.mh.settings import MHSettings
-from difpipe.mh.tallies import tally
 
 PLAIN = MHSettings(refine="none", min_group=1)
-
-
-@pytest.mark.parametrize(("people", "items", "matching"), [(500_000, 3, "thin"), (20_000, 12, "quartiles")])
-def test_a_count_that_comparisons_share_gives_what_their_own_would(
-    sample_of, rasch, monkeypatch, people, items, matching
-):
-    scores, focal = rasch(people, items, dif={0: 1.5}, share=0.2)
-    random = np.random.default_rng(1)
-    scores[:, 1] += scores[:, 2] * (random.random(people) < 0.5)
-    scores[random.random(people) < 0.1, -1] = np.nan
-    others = random.choice([-1, 0, 1], (people, 2), p=[0.1, 0.6, 0.3])
-    sample = sample_of(scores, np.column_stack([focal, others]), np.arange(people) % 9 == 0)
-    tallied = []
-    monkeypatch.setattr(passes, "tally", lambda *given: tallied.append(tally(*given)) or tallied[-1])
-    shared = analyse(sample, MHSettings(matching))
-    assert tallied and all(tallied)
-    monkeypatch.setattr(passes, "tally", lambda *given: None)
-    own = analyse(sample, MHSettings(matching))
-    pd.testing.assert_frame_equal(shared.table, own.table, check_exact=True)
-    pd.testing.assert_frame_equal(shared.levels, own.levels, check_exact=True)
 
 
 def test_counts_too_large_for_sixteen_bits_agree_with_statsmodels(sample_of, rasch):
@@ -120,14 +98,17 @@ def test_controlling_is_matching_within_each_combination_of_the_other_groups(sam
     scores, focal = rasch(1500, 30)
     scores[:, 0] += scores[::-1, 1] + scores[::-1, 2]
     others = np.random.default_rng(1).integers(2, size=(1500, 6))
-    settings = MHSettings(matching, "none", equate="never", diagnostics=False)
+    settings = MHSettings(matching, "none", equate="never", min_group=1, diagnostics=False)
     together = sample_of(scores, np.column_stack([focal, others]), field_test=[0, 1])
-    apart = sample_of(scores, focal, booklet=others @ 2 ** np.arange(6), field_test=[0, 1])
+    # An item of its own, which nobody gets right, keeps each combination apart.
+    booklet = others @ 2 ** np.arange(6)
+    own = np.where(booklet[:, None] == np.arange(64), 0, np.nan)
+    apart = sample_of(np.column_stack([scores, own]), focal, booklet, field_test=[0, 1])
     controlled = analyse(together, settings).table.query("variable == 'v0'")
     (expected,) = screen(apart, settings)
     np.testing.assert_allclose(
         controlled[["controlled_delta", "controlled_smd", "controlled_lost"]].T,
-        [expected.delta, expected.smd, expected.lost],
+        [expected.delta[:30], expected.smd[:30], expected.lost[:30]],
     )
 
 

@@ -32,7 +32,7 @@ def init(
 
 
 def check(config: ConfigFile) -> None:
-    """Read and validate the config and all its files, and fit nothing."""
+    """Read and validate the config and all its files, and see that each comparison can be matched."""
     from difpipe.config.load import load_config
     from difpipe.inputs import check as inputs
     from difpipe.mimic_analysis.request import read_anchors
@@ -45,15 +45,18 @@ def check(config: ConfigFile) -> None:
     cycle, folder = loaded.cycle, loaded.folder
     read_history([folder / earlier for earlier in cycle.history], cycle.cycle)
     read_decisions(folder / cycle.decisions if cycle.decisions else None, cycle.cycle)
+    n_warnings = 0
     for name, test in loaded.tests.items():
         if len(loaded.tests) > 1:
             print(f"Test {name}", flush=True)
-        assembly = inputs.check(test, folder, test.mh.outside_score)
+        assembly = inputs.check(test, folder, test.mh)
+        n_warnings += assembly.summary.notes["warning"].sum()
         sample = assembly.sample
         for method in test.mimic.methods:
             read_anchors(sample.responses.items, sample.groups.comparisons, method, test.mimic.anchors)
         print(inputs.describe(assembly), end="\n\n")
-    print(f"No faults found. Next: difpipe run {config}")
+    outcome = "It can run, but read the warnings above first" if n_warnings else "No faults found"
+    print(f"{outcome}. Next: difpipe run {config}")
 
 
 def simulate(

@@ -1,20 +1,27 @@
 """Read and validate everything in one process, and say what was read."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from difpipe.config.inputs import InputsConfig
+from difpipe.core.tables import notes_table
 from difpipe.inputs import assemble
 from difpipe.inputs.files import input_files
 from difpipe.inputs.problems import Problems
 from difpipe.inputs.read.ingest import ingest, ingest_background
+from difpipe.mh.analysis import obstacles
+from difpipe.mh.settings import MHSettings
 
 MOST_LISTED = 30
 
 
-def check(config: InputsConfig, folder: Path, outside_score: str | None = None) -> assemble.Assembly:
-    """The assembled test, or one InputError with every problem that could be found."""
+def check(config: InputsConfig, folder: Path, mh: MHSettings | None = None) -> assemble.Assembly:
+    """The assembled test, or one InputError with every problem that could be found.
+
+    With `mh`, its notes also name the comparisons that Mantel-Haenszel cannot match.
+    """
     paths = input_files(config, folder)
     problems, files, background = Problems(), [], []
     reading = config.reading()
@@ -27,8 +34,13 @@ def check(config: InputsConfig, folder: Path, outside_score: str | None = None) 
     if files and len(background) == len(paths.background):
         with problems.noted():
             assembly = assemble.assemble(files, background, config, folder)
-            if outside_score:
-                assemble.outside_score(files, background, config, assembly.kept, outside_score)
+            if mh:
+                name = mh.outside_score
+                outside = (
+                    assemble.outside_score(files, background, config, assembly.kept, name) if name else None
+                )
+                notes = [assembly.summary.notes, notes_table(obstacles(assembly.sample, mh, outside))]
+                assembly = replace(assembly, summary=replace(assembly.summary, notes=pd.concat(notes)))
     problems.stop()
     return assembly
 

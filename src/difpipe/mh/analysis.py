@@ -9,22 +9,24 @@ from scipy.special import chdtrc, fdtrc
 from difpipe.core.arrays import Array
 from difpipe.core.classes import NO_CLASS, adjust
 from difpipe.core.groups import Comparison
-from difpipe.core.rules import ETS, ClassRules
+from difpipe.core.rules import ETS, ClassRules, MinGroup
 from difpipe.core.sample import Sample
 from difpipe.core.tables import ROW_KEY, Note, column_of, notes_table, row_keys
 from difpipe.core.true_effects import TrueEffects
+from difpipe.mh.comparisons import Matched, Matcher, by_item
 from difpipe.mh.estimates import Estimates
-from difpipe.mh.findings import comparison_notes, row_notes
+from difpipe.mh.findings import comparison_notes, weight_notes
 from difpipe.mh.homogeneity import breslow_day
 from difpipe.mh.levels import N_BANDS, score_levels
 from difpipe.mh.logistic import logistic_dif
 from difpipe.mh.matching import Matching, match
-from difpipe.mh.passes import Counter, Pass
-from difpipe.mh.refinement import refine
+from difpipe.mh.passes import Counter, MHPass
+from difpipe.mh.reasons import row_notes, unmatched_notes
 from difpipe.mh.rules import rules_table
 from difpipe.mh.settings import MHSettings
 
-_BEFORE_P = ["n_reference", "n_focal", "odds_ratio", "delta", "se", "delta_low", "delta_high", "chi2", "df"]
+_SIZES = ["n_reference", "n_focal", "matched_reference", "matched_focal"]
+_BEFORE_P = [*_SIZES, "odds_ratio", "delta", "se", "delta_low", "delta_high", "chi2", "df"]
 _AFTER_P = ["smd", "smd_se", "score_difference", "score_difference_se", "dif_class", "status"]
 _CONTROLLED = ["delta", "se", "p", "smd", "smd_se"]
 _DIAGNOSTICS = [
@@ -78,40 +80,58 @@ def screen(
     """Each comparison's main results as arrays, and nothing else: for simulation studies."""
     settings = replace(settings, diagnostics=False)
     counter = Counter(sample, matching or match(sample.responses, settings), settings, classes)
-    numbers = range(len(sample.groups.comparisons))
-    return [refine(counter, counter.group(number)).final.estimates for number in numbers]
+    matcher = Matcher(counter)
+    return [_estimates(matcher.compare(number)) for number in range(len(sample.groups.comparisons))]
+
+
+def obstacles(sample: Sample, settings: MHSettings, outside: Array | None = None) -> list[Note]:
+    """The warnings about comparisons that cannot be matched, at the cost of one plain pass."""
+    settings = replace(settings, refine="none")
+    found = screen(sample, settings, match(sample.responses, settings, outside))
+    return unmatched_notes(sample.groups.comparisons, found, MinGroup.of(settings.min_group))
 
 
 def _compare_all(counter: Counter) -> tuple[pd.DataFrame, list[Note], Columns]:
     """The table, the notes, and the scores by level."""
-    comparisons = counter.sample.groups.comparisons
-    results, levels, notes = [], [], list(counter.matching.notes)
+    comparisons, matcher = counter.sample.groups.comparisons, Matcher(counter)
+    found, results, levels, notes = [], [], [], list(counter.matching.notes)
     for number, comparison in enumerate(comparisons):
-        group = counter.group(number)
-        refined = refine(counter, group)
-        final = refined.final
-        controlled = counter.controlled(number, group, final) if counter.settings.controlled else None
-        results.append(
-            _main_columns(counter, comparison, final)
-            | _controlled_columns(final.estimates, controlled)
-            | _diagnostic_columns(counter, final)
-        )
-        levels.append(score_levels(final.curves, len(counter.items)))
-        notes += comparison_notes(counter, comparison, group, refined)
+        parts = matcher.compare(number)
+        found.append(_estimates(parts))
+        columns = by_item(parts, [_part_columns(number, part) for part in parts])
+        in_total = columns.pop("in_total")
+        results.append(_main_columns(counter, comparison, found[-1], in_total) | columns)
+        curves = [part.refined.final.curves for part in parts]
+        levels.append(by_item(parts, [score_levels(own, len(counter.items)) for own in curves]))
+        notes += comparison_notes(counter, comparison, parts)
+    notes += unmatched_notes(comparisons, found, counter.min_group) + weight_notes(counter)
     keys = row_keys(counter.items, comparisons)
-    columns = {name: column_of(values) for name, values in _by_item(results).items()}
-    return pd.DataFrame(keys | columns, copy=False), notes, _by_item(levels)
+    table = {name: column_of(values) for name, values in _interleave(results).items()}
+    return pd.DataFrame(keys | table, copy=False), notes, _interleave(levels)
 
 
-def _main_columns(counter: Counter, comparison: Comparison, final: Pass) -> Columns:
-    estimates = final.estimates
+def _estimates(parts: list[Matched]) -> Estimates:
+    return Estimates(**by_item(parts, [vars(part.refined.final.estimates) for part in parts]))
+
+
+def _part_columns(comparison: int, part: Matched) -> Columns:
+    counter, final = part.counter, part.refined.final
+    controlled = counter.controlled(comparison, part.group, final) if counter.settings.controlled else None
+    return (
+        {"in_total": ~final.dropped & ~counter.items.field_test & (counter.matching.method != "outside")}
+        | _controlled_columns(final.estimates, controlled)
+        | _diagnostic_columns(counter, final)
+    )
+
+
+def _main_columns(counter: Counter, comparison: Comparison, estimates: Estimates, in_total: Array) -> Columns:
     probabilities = _class_probabilities(counter, estimates)
     return (
         {name: getattr(estimates, name) for name in _BEFORE_P}
         | {"p": estimates.p, "p_adjusted": adjust(estimates.p[:, None])[:, 0]}
         | {name: getattr(estimates, name) for name in _AFTER_P}
         | {"note": row_notes(estimates, comparison, counter.min_group)}
-        | {"in_total": ~final.dropped & ~counter.items.field_test & (counter.matching.method != "outside")}
+        | {"in_total": in_total}
         | {f"probability_{letter}": values for letter, values in zip("abc", probabilities, strict=True)}
     )
 
@@ -140,7 +160,7 @@ def _controlled_columns(plain: Estimates, controlled: Estimates | None) -> Colum
     return {f"controlled_{name}": values for name, values in figures.items()}
 
 
-def _diagnostic_columns(counter: Counter, final: Pass) -> Columns:
+def _diagnostic_columns(counter: Counter, final: MHPass) -> Columns:
     estimates = final.estimates
     if not counter.settings.diagnostics:
         return dict.fromkeys(_DIAGNOSTICS, np.full(len(counter.items), np.nan))
@@ -162,8 +182,8 @@ def _design_effect(estimates: Estimates) -> Array:
     return np.where(np.isinf(estimates.df), 1.0, np.maximum(estimates.design_effect, 1.0))
 
 
-def _by_item(results: list[Columns]) -> Columns:
-    """Interleave the comparisons' columns, so that all of an item's rows come together."""
+def _interleave(results: list[Columns]) -> Columns:
+    """Join the comparisons' columns so that all of an item's rows come together."""
     return {
         name: np.array([result[name] for result in results]).swapaxes(0, 1).ravel() for name in results[0]
     }

@@ -8,14 +8,13 @@ import numpy as np
 from difpipe.core.arrays import Array
 from difpipe.mh.sheets import Sheet
 from difpipe.mh.strata import Bands, Cells, Strata, run_starts, stratify
-from difpipe.mh.tallies import Tally
 
 MOST_COUNTS = 2**23  # A sheet with more is counted a few items at a time.
 BLOCK_TABLES = 2**13  # Arithmetic on so many tables stays in the processor's cache.
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableIndex:
     """Picks tables out of a sheet's counts, ordered by item.
 
     `columns` are the sheet's columns that share these strata. `stratum` and `column`, a position in
@@ -52,7 +51,7 @@ class Tables:
     counts: Array
     people: Array
     item: Array
-    layout: Layout
+    index: TableIndex
 
     def add_by_item(self, values: Iterable[Array], into: Array) -> None:
         """Add (m, tables, ...) to (m, the test's items, ...)."""
@@ -64,7 +63,7 @@ class Tables:
 class Counts:
     """`weighted` and `people` are (scores, groups, cells + 1, the sheet's items)."""
 
-    sheet: Sheet | Tally
+    sheet: Sheet
     cells: Cells
     weighted: Array
     people: Array
@@ -97,21 +96,20 @@ class Counts:
                 chosen = np.flatnonzero(kept[run])
                 if len(chosen):
                     column = np.repeat(np.arange(len(kept[run])), np.count_nonzero(kept[run], axis=1))
-                    layout = Layout(strata, columns[run], chosen - column * len(strata.level), column)
+                    index = TableIndex(strata, columns[run], chosen - column * len(strata.level), column)
                     sizes = _take(people[:, :, run], chosen)
                     counts = sizes if weighted is people else _take(weighted[:, :, run], chosen)
-                    yield Tables(counts, sizes, self.sheet.items[columns[run]].take(column), layout)
+                    yield Tables(counts, sizes, self.sheet.items[columns[run]].take(column), index)
 
 
-def count_cells(sheet: Sheet | Tally, cells: Cells, weights: Array | None = None) -> Counts:
+def count_cells(sheet: Sheet, cells: Cells, weights: Array | None = None) -> Counts:
     people = weighted = cells.by_group(sheet.count(cells.row, cells.n_rows))
     if weights is not None:
-        assert not isinstance(sheet, Tally)
         weighted = cells.by_group(sheet.count(cells.row, cells.n_rows, weights))
     return Counts(sheet, cells, weighted, people)
 
 
-def narrow(sheet: Sheet | Tally, n_rows: int) -> Iterator[Sheet | Tally]:
+def narrow(sheet: Sheet, n_rows: int) -> Iterator[Sheet]:
     """The sheet, in parts whose counts for so many rows are sure to fit in memory."""
     width = max(MOST_COUNTS // (n_rows * (sheet.max_score + 1)), 1)
     if width >= len(sheet.items):

@@ -36,12 +36,14 @@ class DesignErrors(NamedTuple):
 class Estimates:
     """One comparison's results, each (items,). Figures are NaN where the status rules them out.
 
-    `lost` is the share of people whose stratum lacks the other group. `design_effect` is the variance of
-    delta over what a simple random sample would give.
+    The `matched` people are those whose stratum holds the other group too, and `lost` is the share of the
+    rest. `design_effect` is the variance of delta over what a simple random sample would give.
     """
 
     n_reference: Array
     n_focal: Array
+    matched_reference: Array
+    matched_focal: Array
     odds_ratio: Array
     delta: Array
     se: Array
@@ -109,6 +111,8 @@ def estimate(
     return Estimates(
         n_reference=n_reference,
         n_focal=n_focal,
+        matched_reference=sums.matched_reference.astype(np.int64),
+        matched_focal=sums.matched_focal.astype(np.int64),
         odds_ratio=odds_ratio,
         delta=delta,
         se=se,
@@ -123,7 +127,7 @@ def estimate(
         score_difference_se=difference_se,
         dif_class=np.where(infinite & (dif_class == "A"), NO_CLASS, dif_class),
         status=status,
-        lost=1 - sums.people / (n_reference + n_focal),
+        lost=1 - (sums.matched_reference + sums.matched_focal) / (n_reference + n_focal),
         design_effect=np.where(infinite, np.nan, (log_se / simple_se) ** 2),
     )
 
@@ -135,15 +139,19 @@ def _status(
     no_variance = np.zeros(len(deviation), dtype=bool)
     if errors is not None:
         no_variance |= (errors.df < 1) | (errors.log_odds < NO_ERROR)
-    reasons = {
-        Status.TOO_FEW: (margins.people[0] < min_group.reference) | (margins.people[1] < min_group.focal),
-        Status.NO_VARIATION: deviation == 0,
-        Status.NO_OVERLAP: sums.for_reference + sums.for_focal == 0,
-        Status.NOT_IDENTIFIED: no_variance,
-        Status.INFINITE: (sums.for_reference == 0) | (sums.for_focal == 0),
-        Status.OK: np.ones(len(deviation), dtype=bool),
-    }
-    return np.array([status.value for status in reasons]).take(np.argmax(list(reasons.values()), axis=0))
+    least = np.array([[min_group.reference], [min_group.focal]])
+    matched = np.array([sums.matched_reference, sums.matched_focal])
+    reasons = [
+        (Status.TOO_FEW, (margins.people < least).any(axis=0)),
+        (Status.NO_VARIATION, deviation == 0),
+        (Status.NO_OVERLAP, sums.for_reference + sums.for_focal == 0),
+        (Status.TOO_FEW, (matched < least).any(axis=0)),
+        (Status.NOT_IDENTIFIED, no_variance),
+        (Status.INFINITE, (sums.for_reference == 0) | (sums.for_focal == 0)),
+        (Status.OK, np.ones(len(deviation), dtype=bool)),
+    ]
+    statuses, applies = zip(*reasons, strict=True)
+    return np.array([status.value for status in statuses]).take(np.argmax(applies, axis=0))
 
 
 def _least_delta(chi2: Array, critical: Array | float) -> Array:

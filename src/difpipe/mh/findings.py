@@ -1,48 +1,60 @@
-"""What a reader must be told: why a row has no figures, and what should lower trust."""
+"""What a reader must be told of how a comparison was matched, and what should lower trust in it."""
 
 import numpy as np
 
 from difpipe.core.arrays import Array
-from difpipe.core.degrees import TOO_FEW_UNITS
 from difpipe.core.groups import Comparison
-from difpipe.core.rules import MinGroup
-from difpipe.core.tables import Note, Status
+from difpipe.core.tables import Note, listed
+from difpipe.mh.comparisons import Matched
 from difpipe.mh.estimates import Estimates
 from difpipe.mh.passes import Counter
 from difpipe.mh.refinement import Refined
 from difpipe.mh.strata import FOCAL, LEFT_OUT, REFERENCE
+from difpipe.mh.survey import weighting_effect
 
 # A shift of this many SEs turns 5% of false flags into 7%.
 HARMFUL_LEAN = 0.4
 NOTABLE_IMPACT = 0.1
-
-_REASONS = {
-    Status.TOO_FEW: "{who} in the group {smaller} answered this item.",
-    Status.NO_VARIATION: "Everyone in these two groups has the same score on this item.",
-    Status.NO_OVERLAP: "No matching level holds both groups and more than one score on this item.",
-    Status.NOT_IDENTIFIED: TOO_FEW_UNITS,
-    Status.INFINITE: "Nobody in the group {behind} outscored a matched person of the other group, so delta "
-    "is infinite. Any class rests on the test and the confidence bound.",
-}
+WASTEFUL_WEIGHTS = 5.0  # People for each effective person
 
 
-def row_notes(estimates: Estimates, comparison: Comparison, min_group: MinGroup) -> Array:
-    """(items,) each status in words."""
-    notes = np.full(len(estimates.status), "", dtype=object)
-    for item in np.flatnonzero(estimates.status != Status.OK.value):
-        sizes = estimates.n_reference[item], estimates.n_focal[item]
-        short = 0 if sizes[0] / min_group.reference < sizes[1] / min_group.focal else 1
-        least = (min_group.reference, min_group.focal)[short]
-        notes[item] = _REASONS[Status(estimates.status[item])].format(
-            who=f"Fewer than {least} people" if min(sizes) else "Nobody",
-            smaller=(comparison.reference, comparison.focal)[short],
-            behind=comparison.focal if estimates.delta[item] < 0 else comparison.reference,
-        )
-    return notes
+def weight_notes(counter: Counter) -> list[Note]:
+    if counter.design is None:
+        return []
+    comparisons, weights = counter.sample.groups.comparisons, counter.design.weights
+    if weights.max() <= WASTEFUL_WEIGHTS * weights.min():  # The effect is at most their ratio.
+        return []
+    effects = [weighting_effect(weights, counter.group(number)).max() for number in range(len(comparisons))]
+    hit = [one.label for one, effect in zip(comparisons, effects, strict=True) if effect >= WASTEFUL_WEIGHTS]
+    message = (
+        f"The weights are so uneven that they leave few effective people for {listed(hit)}: up to "
+        f"{max(effects):,.0f} people count as one. That is why the intervals are wide, and DIF can be "
+        "missed. Check the weight column, or trim its largest values."
+    )
+    return [Note("uneven_weights", message, warning=True)] if hit else []
 
 
-def comparison_notes(counter: Counter, comparison: Comparison, group: Array, refined: Refined) -> list[Note]:
+def comparison_notes(counter: Counter, comparison: Comparison, parts: list[Matched]) -> list[Note]:
+    """`counter` has the test's own matching."""
     name, notes = comparison.label, []
+    for part in parts:
+        if part.counter.matching.method != counter.matching.method:
+            message = (
+                f"Too few people answered the same items in {name}, so it was matched on an equated total."
+            )
+            notes.append(Note("equated_total", message))
+            notes += [note for note in part.counter.matching.notes if note.warning]
+        if (part.counter.items.field_test != counter.items.field_test).any():
+            how = "across forms" if counter.matching.method == "outside" else "on the items that they share"
+            message = f"The groups of {name} took partly different forms, and were matched {how}."
+            notes.append(Note("shared_items", message))
+        notes += _refinement_notes(name, part.refined)
+        notes += _coarse_matching(part.counter, name, part.group, part.refined.first)
+    return list(dict.fromkeys(notes))
+
+
+def _refinement_notes(name: str, refined: Refined) -> list[Note]:
+    notes = []
     if refined.unsettled:
         why = "the flags went round in a cycle" if refined.unsettled == "cycle" else "it reached max_passes"
         message = (
@@ -56,7 +68,7 @@ def comparison_notes(counter: Counter, comparison: Comparison, group: Array, ref
             "the matching total, which may itself be unfair to one group."
         )
         notes.append(Note("refinement_limited", message, warning=True))
-    return notes + _coarse_matching(counter, name, group, refined.first)
+    return notes
 
 
 def _coarse_matching(counter: Counter, name: str, group: Array, unrefined: Estimates) -> list[Note]:
@@ -84,10 +96,10 @@ def _coarse_matching(counter: Counter, name: str, group: Array, unrefined: Estim
 
 
 def _impact(counter: Counter, scores: Array, group: Array) -> float:
-    """The focal group's mean score less the reference group's, in SDs within booklets."""
+    """The focal group's mean score less the reference group's, in SDs within pools."""
     differences, precisions = [], []
-    for booklet in counter.booklets:
-        score, side = scores[booklet.people], group[booklet.people]
+    for pool in counter.pools:
+        score, side = scores[pool.people], group[pool.people]
         reference, focal = score[side == REFERENCE], score[side == FOCAL]
         if len(reference) and len(focal) and (deviation := score[side != LEFT_OUT].std()):
             differences.append((focal.mean() - reference.mean()) / deviation)

@@ -35,10 +35,10 @@ def score_levels(curves: Iterable[Tables], n_items: int) -> dict[str, Array]:
 
 def _percentile_ranks(tables: Tables, sizes: Array) -> Array:
     """(tables,) the middle rank of each table's stratum within its form."""
-    layout = tables.layout
-    size = np.bincount(layout.stratum, sizes, len(layout.strata.level))
-    starts = run_starts(layout.strata.family)
+    index = tables.index
+    size = np.bincount(index.stratum, sizes, len(index.strata.level))
+    starts = run_starts(index.strata.family)
     lengths = np.diff(starts, append=len(size))
     below = np.cumsum(size) - size
     middle = below - np.repeat(below[starts], lengths) + size / 2
-    return middle[layout.stratum] / np.repeat(np.add.reduceat(size, starts), lengths)[layout.stratum]
+    return middle[index.stratum] / np.repeat(np.add.reduceat(size, starts), lengths)[index.stratum]

@@ -6,7 +6,7 @@ are not comparable, so each form has its own d and b, and x is standardized with
 test u (uniform DIF) and then v (non-uniform DIF).
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +18,7 @@ from difpipe.mh.strata import run_starts
 from difpipe.mh.sums import ratio
 
 MOST_STEPS, TOLERANCE = 60, 1e-7
+BATCH_NUMBERS = 2**16
 RIDGE = 1e-9  # Keeps the step finite where a score is unused or the groups are separated.
 
 
@@ -59,6 +60,19 @@ class _Data:
         starts = run_starts(self.item)
         return starts, np.diff(starts, append=len(self.item))
 
+    def cross_products(self, first: Array, second: Array) -> Array:
+        """From two (cuts, groups, tables) to (segments, cuts, cuts), summed over groups and tables."""
+        padded = np.zeros((2, len(self.lengths) * self.lengths.max(), 2, len(first)))
+        padded[0, self._places], padded[1, self._places] = first.T, second.T
+        left, right = padded.reshape(2, len(self.lengths), -1, len(first))
+        return left.swapaxes(1, 2) @ right
+
+    @cached_property
+    def _places(self) -> Array:
+        """(tables,) positions among segments that are all as long as the longest."""
+        offsets = np.arange(len(self.lengths)) * self.lengths.max() - self._starts
+        return np.arange(len(self.x)) + np.repeat(offsets, self.lengths)
+
     def only(self, segments: Array) -> "_Data":
         kept = np.repeat(segments, self.lengths)
         return _Data(
@@ -72,13 +86,12 @@ def logistic_dif(curves: Sequence[Tables], n_items: int, values: Array) -> tuple
     `values` gives the score at each matching level, and is empty where the level is the score.
     """
     chi2, r2 = np.full((2, 2, n_items), np.nan)
-    for n_scores in {len(tables.counts) for tables in curves}:
-        data = _gather([tables for tables in curves if len(tables.counts) == n_scores], values)
+    for data in _batches(curves, values):
         totals = data.by_segment(data.counts.sum(axis=1))
         size = data.by_item(totals.sum(axis=1))
         log_shares = np.log(np.maximum(totals / totals.sum(axis=1, keepdims=True), 1e-13))
         null = data.by_item((totals * log_shares).sum(axis=1))
-        parameters = np.column_stack([log_shares[:, 1:] - log_shares[:, :1], np.zeros((len(size), 3))])
+        parameters = _start(data, totals, log_shares)
         fits = np.array([_fit(data, parameters, n_shared) for n_shared in range(3)])
         explained = ratio(-np.expm1(2 * (null - fits) / size), -np.expm1(2 * null / size))
         both_groups = data.by_item(data.by_segment(data.sizes).min(axis=1)) > 0
@@ -87,11 +100,20 @@ def logistic_dif(curves: Sequence[Tables], n_items: int, values: Array) -> tuple
     return chi2, r2
 
 
+def _batches(curves: Sequence[Tables], values: Array) -> Iterator[_Data]:
+    """Items of one score range, a few at a time, so that memory does not grow with the test."""
+    for n_scores in {len(tables.counts) for tables in curves}:
+        data = _gather([tables for tables in curves if len(tables.counts) == n_scores], values)
+        cost = np.bincount(data.item, n_scores * (2 * data.lengths + n_scores))
+        batch = (np.cumsum(cost) // BATCH_NUMBERS)[data.item]
+        yield from (data.only(batch == number) for number in np.unique(batch))
+
+
 def _gather(parts: Sequence[Tables], values: Array) -> _Data:
     item = np.concatenate([tables.item for tables in parts])
     order = np.argsort(item, kind="stable")
-    level = np.concatenate([tables.layout.strata.level[tables.layout.stratum] for tables in parts])[order]
-    family = [tables.layout.strata.family[tables.layout.stratum] for tables in parts]
+    level = np.concatenate([tables.index.strata.level[tables.index.stratum] for tables in parts])[order]
+    family = [tables.index.strata.family[tables.index.stratum] for tables in parts]
     form = np.concatenate([numbers * len(parts) + part for part, numbers in enumerate(family)])[order]
     starts = run_starts(form * (item.max() + 1) + item[order])
     lengths = np.diff(starts, append=len(item))
@@ -102,6 +124,23 @@ def _gather(parts: Sequence[Tables], values: Array) -> _Data:
     x = x - np.repeat(np.add.reduceat(shares * x, starts), lengths)
     x = ratio(x, np.repeat(np.sqrt(np.add.reduceat(shares * x**2, starts)) * (lengths > 1), lengths))
     return _Data(counts, x, lengths, item[order][starts])
+
+
+def _start(data: _Data, totals: Array, log_shares: Array) -> Array:
+    """The parameters that a normal score would give. `totals` and `log_shares` are (segments, scores).
+
+    With mean m, variance v, covariance c with x, and so variance e = v − c² at a given x: b = c / e, and
+    d_k = ln share_k − (k − m)² (1/e − 1/v) / 2.
+    """
+    scores, size = np.arange(totals.shape[1]), totals.sum(axis=1)
+    squares = (scores - (totals @ scores / size)[:, None]) ** 2
+    variance = (totals * squares).sum(axis=1) / size
+    covariance = data.by_segment(scores @ data.counts.sum(axis=1) * data.x) / size
+    error = np.maximum(variance - covariance**2, np.minimum(variance / 2, 1))
+    logits = log_shares - squares * (ratio(0.5, error) - ratio(0.5, variance))[:, None]
+    return np.column_stack(
+        [logits[:, 1:] - logits[:, :1], ratio(covariance, error), np.zeros((len(size), 2))]
+    )
 
 
 def _fit(data: _Data, parameters: Array, n_shared: int) -> Array:
@@ -144,22 +183,19 @@ def _derivatives(data: _Data, parameters: Array) -> tuple[Array, Array, Array]:
     # are the indicators' residuals and covariances, summed by group with 1, x and x² as weights.
     shares = odds / total
     expected = size * shares
-    covariance = -expected[:, None] * shares
-    covariance[np.arange(n_cuts), np.arange(n_cuts)] += expected
     residual = data.counts[1:] - expected
+    with_score = expected * (scores[:, None, None] - np.tensordot(scores, shares, 1))
     r0, r1 = (data.by_segment(values) for values in (residual, residual * x))
-    c0, c1, c2 = (data.by_segment(covariance * power) for power in (1.0, x, x * x))
+    c0, c1, c2 = (data.by_segment(values) for values in (with_score, with_score * x, with_score * x**2))
     gradient = np.column_stack(
         [r0.sum(axis=2), r1.sum(axis=2) @ scores, r0[..., 1] @ scores, r1[..., 1] @ scores]
     )
     information = np.empty((len(parameters), n_cuts + 3, n_cuts + 3))
-    information[:, :n_cuts, :n_cuts] = c0.sum(axis=3)
-    with_scores = np.stack([c1.sum(axis=3), c0[..., 1], c1[..., 1]], axis=1) @ scores
-    information[:, n_cuts:, :n_cuts], information[:, :n_cuts, n_cuts:] = (
-        with_scores,
-        with_scores.swapaxes(1, 2),
-    )
-    moments = np.stack([c2.sum(axis=3), c0[..., 1], c1[..., 1], c2[..., 1]], axis=1) @ scores @ scores
+    information[:, :n_cuts, :n_cuts] = -data.cross_products(expected, shares)
+    information[:, range(n_cuts), range(n_cuts)] += data.by_segment(expected).sum(axis=2)
+    information[:, n_cuts:, :n_cuts] = np.stack([c1.sum(axis=2), c0[..., 1], c1[..., 1]], axis=1)
+    information[:, :n_cuts, n_cuts:] = information[:, n_cuts:, :n_cuts].swapaxes(1, 2)
+    moments = np.stack([c2.sum(axis=2), c0[..., 1], c1[..., 1], c2[..., 1]], axis=1) @ scores
     information[:, n_cuts:, n_cuts:] = moments[:, [[0, 2, 3], [2, 1, 2], [3, 2, 3]]]
     return data.by_item(data.by_segment(likelihood)), gradient, information
 
@@ -168,7 +204,7 @@ def _newton_step(data: _Data, gradient: Array, information: Array, n_shared: int
     """Solve for each form's own parameters first, which leaves at most two equations for an item."""
     n_own = gradient.shape[1] - 2
     own, shared = slice(n_own), slice(n_own, n_own + n_shared)
-    information = information + RIDGE * (1 + information.max(axis=(1, 2), keepdims=True)) * np.eye(n_own + 2)
+    information = information + RIDGE * (1 + information) * np.eye(n_own + 2)
     cross = information[:, shared, own]
     right_sides = np.concatenate([gradient[:, own, None], information[:, own, shared]], axis=2)
     solved = np.linalg.solve(information[:, own, own], right_sides)

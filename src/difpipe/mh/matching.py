@@ -1,7 +1,7 @@
 """The score that people are matched on, and the forms within which they are matched."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,12 +12,14 @@ from difpipe.core.privacy import people_count
 from difpipe.core.responses import NOT_ADMINISTERED, Booklet, Responses, is_response
 from difpipe.core.tables import Note
 from difpipe.mh.equating import equated_totals, length_classes
+from difpipe.mh.pools import pool_booklets
 from difpipe.mh.settings import MHSettings
 from difpipe.mh.strata import quantile_band
 
 # Totals are equated when more than this share of people took a form too rare to match within.
 RARE_SHARE, RARE_FORM = 0.2, 50
 MOST_OUTSIDE_LEVELS, PEOPLE_PER_OUTSIDE_LEVEL = 100, 40
+FEWEST_SHARED = 5  # Items that two different forms must share, for their total to match people
 CHUNK_RESPONSES = 2**19
 
 
@@ -25,8 +27,8 @@ CHUNK_RESPONSES = 2**19
 class Matching:
     """How one test's people are matched. `method` is `total`, `equated` or `outside`.
 
-    People are compared within a booklet, unless booklets are `pooled`, and within a `form` (people,),
-    numbered from 0 in each booklet. `score` is (people,), a whole number that is negative where unknown.
+    People are compared within a pool (see `pool_booklets`), and within a `form` (people,), which is
+    numbered from 0 in each pool. `score` is (people,), a whole number that is negative where unknown.
     `values` holds the mean outside score at each level, and `slope` and `steps` the item parameters behind
     an equated total; they are empty for the other methods.
     """
@@ -54,13 +56,13 @@ def match(responses: Responses, settings: MHSettings, outside: Array | None = No
             "Mark the operational items in the item table, or match on an outside score."
         )
     form, rare = np.zeros(responses.n_people, dtype=np.intp), 0
-    for booklet in responses.booklets:
-        if (
-            booklet.codes.min(initial=0) < 0
-            and not (answered := _answered(booklet, operational, settings)).all()
-        ):
-            form[booklet.people] = number_rows(answered)[0]
-        sizes = np.bincount(form[booklet.people])
+    for pool in pool_booklets(responses):
+        if any(booklet.codes.min(initial=0) < 0 for booklet in pool.booklets):
+            answered = np.concatenate(
+                [_answered(booklet, operational, settings) for booklet in pool.booklets]
+            )
+            form[pool.people] = 0 if answered.all() else number_rows(answered)[0]
+        sizes = np.bincount(form[pool.people])
         rare += sizes[sizes < min(RARE_FORM, len(form) / 10)].sum()
     if settings.equate == "always" or (settings.equate == "auto" and rare > RARE_SHARE * len(form)):
         return _match_equated(responses, settings)
@@ -79,7 +81,8 @@ def score_without(responses: Responses, matching: Matching, settings: MHSettings
     """The matching score (people,) once the operational items marked in `dropped` are taken out of it."""
     if matching.method == "equated":
         counted = ~responses.items.field_test & ~dropped
-        return _equated(responses, counted, settings, matching.slope, matching.steps)
+        score = _equated(responses, counted, settings, matching.slope, matching.steps)
+        return np.where(matching.score < 0, -1, score)
     score = matching.score.copy()
     for booklet in responses.booklets:
         if dropped[booklet.items].any():
@@ -87,14 +90,35 @@ def score_without(responses: Responses, matching: Matching, settings: MHSettings
     return score
 
 
-def matched_booklets(responses: Responses, pooled: bool) -> tuple[Booklet, ...]:
-    """The booklets that people are matched within."""
-    if not pooled:
-        return responses.booklets
-    codes = np.full((responses.n_people, len(responses.items)), NOT_ADMINISTERED, dtype=np.int8)
+def rematch(responses: Responses, matching: Matching, settings: MHSettings) -> Matching:
+    """The same kind of matching, for responses in which fewer items count as operational.
+
+    People who answered too few of them get no score.
+    """
+    counted = ~responses.items.field_test
+    if matching.method == "outside":
+        return matching
+    n_answered = _count_answered(responses, counted, settings)
+    if matching.method == "equated":
+        score = _equated(responses, counted, settings, matching.slope, matching.steps)
+        matching = replace(matching, form=_length_forms(responses, matching.pooled, n_answered), score=score)
+    else:
+        matching = match(responses, replace(settings, equate="never"))
+    return replace(matching, score=np.where(n_answered < FEWEST_SHARED, -1, matching.score))
+
+
+def _count_answered(responses: Responses, counted: Array, settings: MHSettings) -> Array:
+    n_answered = np.empty(responses.n_people, dtype=np.intp)
     for booklet in responses.booklets:
-        codes[np.ix_(booklet.people, booklet.items)] = booklet.codes
-    return (Booklet("all", np.arange(len(codes)), np.arange(len(responses.items)), codes),)
+        n_answered[booklet.people] = np.einsum("ij->i", _answered(booklet, counted, settings), dtype=np.int32)
+    return n_answered
+
+
+def _length_forms(responses: Responses, pooled: bool, n_answered: Array) -> Array:
+    form = np.empty(responses.n_people, dtype=np.intp)
+    for pool in pool_booklets(responses, pooled):
+        form[pool.people] = length_classes(n_answered[pool.people])
+    return form
 
 
 def _match_equated(responses: Responses, settings: MHSettings) -> Matching:
@@ -102,11 +126,9 @@ def _match_equated(responses: Responses, settings: MHSettings) -> Matching:
 
     calibration, operational = calibrate(responses), ~responses.items.field_test
     # Booklets too small to match within, such as the paths of an adaptive test, share the equated scale.
-    sizes = np.array([len(booklet.people) for booklet in responses.booklets])
+    sizes = np.array([len(pool.people) for pool in pool_booklets(responses)])
     pooled = len(sizes) > 1 and bool(sizes[sizes < RARE_FORM].sum() > RARE_SHARE * sizes.sum())
-    form = np.empty(responses.n_people, dtype=np.intp)
-    for booklet in matched_booklets(responses, pooled):
-        form[booklet.people] = length_classes(_answered(booklet, operational, settings).sum(axis=1))
+    form = _length_forms(responses, pooled, _count_answered(responses, operational, settings))
     score = _equated(responses, operational, settings, calibration.slope, calibration.steps)
     reason = "Too few people answered the same items, so " if settings.equate == "auto" else "As configured, "
     note = Note(

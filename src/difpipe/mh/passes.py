@@ -1,6 +1,6 @@
 """One pass of Mantel-Haenszel: one comparison, matched on one score."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,24 +14,21 @@ from difpipe.core.rules import ClassRules, MinGroup
 from difpipe.core.sample import Sample
 from difpipe.mh.counts import Tables, count_cells, narrow
 from difpipe.mh.estimates import Estimates, estimate
-from difpipe.mh.matching import Matching, matched_booklets, score_without
+from difpipe.mh.forms import Forms
+from difpipe.mh.matching import Matching, score_without
+from difpipe.mh.pools import pool_booklets
 from difpipe.mh.settings import MHSettings
 from difpipe.mh.sheets import Sheet, make_sheets
 from difpipe.mh.strata import FOCAL, LEFT_OUT, REFERENCE, Bands, assign_cells
 from difpipe.mh.sums import Margins, Sums, add_up
-from difpipe.mh.survey import Counted, design_errors, replicate_rows
-from difpipe.mh.tallies import Tally, tally
+from difpipe.mh.survey import UNEVEN, Counted, design_errors, replicate_rows, weighting_effect
 
 # Regressions and curves treat each form on its own, so they leave out the rare ones.
 COMMON_FORM_PEOPLE, COMMON_FORM_SHARE = 30, 0.01
-FEWEST_SHARING = 3  # Comparisons, for a count that they share to pay
-
-# A booklet's sheets, and the person whom each of their rows stands for.
-_Rows = tuple[Array | slice, Sequence[Sheet | Tally]]
 
 
 @dataclass(frozen=True)
-class Pass:
+class MHPass:
     """`dropped` (items,) marks what refinement took out of `score` (people,).
 
     `tables` are those behind the estimates. `curves` has every table at each matching score of the common
@@ -52,11 +49,8 @@ class Counter:
         self.sample, self.matching, self.settings, self.classes = sample, matching, settings, classes
         self.min_group = MinGroup.of(settings.min_group)
         self.items = sample.responses.items
-        self.booklets = matched_booklets(sample.responses, matching.pooled)
-        self._by_person = [
-            (booklet.people if len(self.booklets) > 1 else slice(None), make_sheets(booklet, self.items))
-            for booklet in self.booklets
-        ]
+        self.booklets = sample.responses.booklets
+        self.pools = pool_booklets(sample.responses, matching.pooled)
         self._usable = matching.score >= 0
         self.design = design = sample.design
         if design is not None:
@@ -73,13 +67,13 @@ class Counter:
             group += ((codes == code) & self._usable) * np.int8(side - LEFT_OUT)
         return group
 
-    def plain(self, group: Array, dropped: Array) -> Pass:
+    def plain(self, group: Array, dropped: Array) -> MHPass:
         score = self.matching.score
         if dropped.any():
             score = score_without(self.sample.responses, self.matching, self.settings, dropped)
         return self._run(group, score, dropped, None)
 
-    def controlled(self, comparison: int, group: Array, plain: Pass) -> Estimates:
+    def controlled(self, comparison: int, group: Array, plain: MHPass) -> Estimates:
         """Also stratify on the other variables, leaving out unknowns: their stratum would control nothing."""
         numbers, codes = self._patterns
         others = np.delete(codes, self.sample.groups.columns[comparison], axis=1)
@@ -87,6 +81,10 @@ class Counter:
             return plain.estimates
         group = np.where((others == UNKNOWN).any(axis=1)[numbers], np.int8(LEFT_OUT), group)
         return self._run(group, plain.score, plain.dropped, number_codes(others)[numbers]).estimates
+
+    @cached_property
+    def forms(self) -> Forms:
+        return Forms(self.sample.responses, self.pools, self.matching.form)
 
     @cached_property
     def mean_scores(self) -> Array:
@@ -105,18 +103,10 @@ class Counter:
         return numbers, np.asfortranarray(codes)
 
     @cached_property
-    def _by_kind(self) -> Sequence[_Rows]:
-        """Without weights, every pass on the unrefined score can start from the same count."""
-        if self.design is not None or len(self.sample.groups.comparisons) < FEWEST_SHARING:
-            return self._by_person
-        traits = self.matching.form, self._patterns[0], self.matching.score
-        rows: list[_Rows] = []
-        for booklet, (people, sheets) in zip(self.booklets, self._by_person, strict=True):
-            found = tally(sheets, *(trait[people] for trait in traits))
-            rows.append((people, sheets) if found is None else (booklet.people[found[0]], found[1]))
-        return rows
+    def _sheets(self) -> list[list[Sheet]]:
+        return [make_sheets(pool, self.items) for pool in self.pools]
 
-    def _run(self, group: Array, score: Array, dropped: Array, pattern: Array | None) -> Pass:
+    def _run(self, group: Array, score: Array, dropped: Array, pattern: Array | None) -> MHPass:
         design, plain = self.design, pattern is None
         add_item = (dropped | self.items.field_test) & (self.matching.method != "outside")
         weights = None if design is None else _scaled(design.weights, group != LEFT_OUT)
@@ -124,13 +114,11 @@ class Counter:
         counted: list[Counted] = []
         kept: list[Tables] = []
         curves: list[Tables] = []
-        rows = self._by_person if dropped.any() else self._by_kind
-        for booklet, (everyone, _), (people, sheets) in zip(
-            self.booklets, self._by_person, rows, strict=True
-        ):
-            form = self.matching.form[everyone]
-            bands = Bands(self.settings.matching, form, score[everyone])
-            placing = self.matching.form[people], score[people], group[people]
+        for pool, sheets in zip(self.pools, self._sheets, strict=True):
+            people = pool.people if len(self.booklets) > 1 else slice(None)
+            form = self.matching.form[people]
+            bands = Bands(self.settings.matching, form, score[people])
+            placing = form, score[people], group[people]
             if pattern is None:
                 cells = assign_cells(*placing)
             else:
@@ -144,8 +132,7 @@ class Counter:
                 tables: Iterable[Tables] = counts.tables(bands, add_item)
                 if plain or design is not None:  # Otherwise they are many, and not needed again.
                     kept += (tables := list(tables))
-                    if not isinstance(sheet, Tally):
-                        counted.append(Counted(booklet.people, sheet, cells, tables))
+                    counted.append(Counted(pool.people, sheet, cells, tables))
                 sums += add_up(tables, len(self.items))
                 if common is not None:
                     curves += counts.tables(None, add_item, common)
@@ -154,11 +141,12 @@ class Counter:
             df = degrees_of_freedom(
                 design, self.booklets, len(self.items), (group == REFERENCE, group == FOCAL)
             )
-            errors = design_errors(design, weights, df, counted, Sums(*sums), reestimate=plain)
+            uneven = bool(weighting_effect(weights, group).max() > UNEVEN)
+            errors = design_errors(design, weights, df, counted, Sums(*sums), plain, uneven)
         estimates = estimate(
             Sums(*sums), margins, self.items.polytomous, self.min_group, self.classes, errors
         )
-        return Pass(estimates, dropped, score, kept, curves)
+        return MHPass(estimates, dropped, score, kept, curves)
 
 
 def _scaled(weights: Array, compared: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from difpipe.core.arrays import Array
 from difpipe.mh.estimates import Estimates
-from difpipe.mh.passes import Counter, Pass
+from difpipe.mh.passes import Counter, MHPass
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Refined:
     """
 
     first: Estimates
-    final: Pass
+    final: MHPass
     passes: int
     unsettled: str
     held: bool

@@ -8,11 +8,11 @@ from difpipe.core.rules import ClassRules, MinGroup
 from difpipe.mh.settings import MHSettings
 
 _SCORES = {
-    "total": "their total score, the studied item included, among those who took the same booklet and "
-    "answered the same items",
+    "total": "their total score, the studied item included, among those who answered the same "
+    "operational items",
     "equated": "their total score, the studied item included, equated through two-parameter item response "
     "curves",
-    "outside": "the outside score {name}, within booklets",
+    "outside": "the outside score {name}, among those whose booklets have the same operational items",
 }
 _LEVELS = {
     "thin": "each score was a level",
@@ -57,7 +57,7 @@ def rules_table(
         ("matching", settings.matching, f"In matching, {_LEVELS[settings.matching]}."),
         ("refine", refine, _REFINEMENTS[refine].format(passes=settings.passes)),
         ("not_reached", settings.not_reached, _NOT_REACHED[settings.not_reached]),
-        ("min_group", least.focal, f"An item needed {least}."),
+        ("min_group", least.focal, f"An item needed {least}, counting those who were matched."),
         ("standard_errors", *_standard_errors(design)),
         ("binary_classes", f"{delta_b:g}, {delta_c:g}", binary),
         ("polytomous_classes", f"{smd_b}, {smd_c}", polytomous),

@@ -1,14 +1,15 @@
-"""Responses laid out for counting: one sheet for the items of a booklet that share a score range."""
+"""Responses laid out for counting: one sheet for the items of a pool that share a score range."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csc_array
+from scipy.sparse import csr_array
 
 from difpipe.core.arrays import Array
 from difpipe.core.numbering import adder_for
-from difpipe.core.responses import Booklet, Items
+from difpipe.core.responses import NOT_ADMINISTERED, Items
+from difpipe.mh.pools import Pool
 
 SPARSE_SHARE = 0.15  # With fewer responses per cell than this, a list of them is quicker than the matrix.
 CHUNK_RESPONSES = 2**21  # A chunk stays in the processor's cache.
@@ -108,25 +109,49 @@ class SparseSheet:
 Sheet = DenseSheet | SparseSheet
 
 
-def make_sheets(booklet: Booklet, items: Items) -> list[Sheet]:
-    scores, ranges = booklet.scores(), items.max_score[booklet.items]
+def make_sheets(pool: Pool, items: Items) -> list[Sheet]:
+    """Items that only some of the booklets carry, as field-test items are, get sheets of their own."""
+    carriers = np.bincount(np.concatenate([booklet.items for booklet in pool.booklets]), minlength=len(items))
+    kinds = 2 * items.max_score.astype(np.intp) + (carriers < len(pool.booklets))
+    scores = [booklet.scores() for booklet in pool.booklets]
     sheets: list[Sheet] = []
-    for max_score in np.unique(ranges).tolist():
-        chosen = ranges == max_score
-        part = scores if chosen.all() else scores.compress(chosen, axis=1)
-        n_responses = part.size if part.min(initial=0) >= 0 else np.count_nonzero(part >= 0)
-        if n_responses > SPARSE_SHARE * part.size:
-            sheets.append(DenseSheet(booklet.items[chosen], max_score, part, n_responses == part.size))
+    for kind in np.unique(kinds[carriers > 0]).tolist():
+        chosen = np.flatnonzero((kinds == kind) & (carriers > 0))
+        parts = []
+        for booklet, own in zip(pool.booklets, scores, strict=True):
+            carried = kinds[booklet.items] == kind
+            columns = np.searchsorted(chosen, booklet.items[carried])
+            parts.append((columns, own if carried.all() else own.compress(carried, axis=1)))
+        n_responses = sum(p.size if p.min(initial=0) >= 0 else np.count_nonzero(p >= 0) for _, p in parts)
+        n_cells = len(pool.people) * len(chosen)
+        if n_responses > SPARSE_SHARE * n_cells:
+            sheets.append(DenseSheet(chosen, kind // 2, _stack(parts, len(chosen)), n_responses == n_cells))
         elif n_responses:
-            sheets.append(_list_responses(booklet.items[chosen], max_score, part))
+            sheets.append(_list_responses(chosen, kind // 2, parts))
     return sheets
 
 
-def _list_responses(items: Array, max_score: int, scores: Array) -> SparseSheet:
-    positions = np.flatnonzero(scores >= 0)
-    starts = np.searchsorted(positions, np.arange(len(scores) + 1) * len(items))
-    responses = scores.ravel()[positions], (positions % len(items)).astype(np.int32), starts.astype(np.int32)
-    by_item = csc_array(responses, shape=scores.shape[::-1]).tocsr().tocoo()
+def _stack(parts: list[tuple[Array, Array]], n_items: int) -> Array:
+    """Each part holds a booklet's columns in the sheet, and its scores on them."""
+    blocks = []
+    for columns, scores in parts:
+        blocks.append(scores)
+        if len(columns) < n_items:
+            blocks[-1] = np.full((len(scores), n_items), NOT_ADMINISTERED, dtype=np.int8)
+            blocks[-1][:, columns] = scores
+    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+
+
+def _list_responses(items: Array, max_score: int, parts: list[tuple[Array, Array]]) -> SparseSheet:
+    found, n_people = [], 0
+    for columns, scores in parts:
+        positions = np.flatnonzero(scores >= 0)
+        person, column = np.divmod(positions, max(len(columns), 1))
+        found.append((scores.ravel()[positions], columns[column], person + n_people))
+        n_people += len(scores)
+    score, column, person = (np.concatenate(values) for values in zip(*found, strict=True))
+    places = column.astype(np.int32), person.astype(np.int32)
+    by_item = csr_array((score, places), shape=(len(items), n_people)).tocoo()
     return SparseSheet(items, max_score, by_item.col, by_item.row, by_item.data)
 
 

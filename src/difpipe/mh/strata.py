@@ -15,7 +15,7 @@ WIDTHS = {"thin": 1, "two_adjacent": 2, "four_adjacent": 4}
 
 @dataclass(frozen=True)
 class Cells:
-    """One booklet's people, sorted by family and matching score.
+    """One pool's people, sorted by family and matching score.
 
     A form is a set of answered items, and a family is the people of one form who, in controlled MH, also
     share their other groups. `family`, `form` and `score` are (cells,), by rising family and score.

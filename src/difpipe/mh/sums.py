@@ -27,7 +27,8 @@ class Sums(NamedTuple):
     v0: Array
     v1: Array
     v2: Array
-    people: Array
+    matched_reference: Array  # People, without weights
+    matched_focal: Array
 
 
 class Margins:
@@ -89,7 +90,8 @@ def _terms(tables: Tables) -> Sums:
     for_reference, for_focal, n_focal, difference = effect_terms(counts)
     n_reference, pooled = counts[:, 0].sum(axis=0), counts[:, 0] + counts[:, 1]
     size = n_reference + n_focal
-    people = size if tables.people is counts else tables.people.sum(axis=(0, 1))
+    matched = (n_reference, n_focal) if tables.people is counts else tables.people.sum(axis=0)
+    people = size if tables.people is counts else matched[0] + matched[1]
     scores = np.arange(len(counts), dtype=float)
     score_variance = (scores**2 @ pooled) / size - ((scores @ pooled) / size) ** 2
     variance = n_reference * n_focal / size * score_variance * people / (people - 1)
@@ -107,7 +109,7 @@ def _terms(tables: Tables) -> Sums:
         for_focal - for_reference,
         variance,
         *log_variance,
-        people,
+        *matched,
     )
 
 

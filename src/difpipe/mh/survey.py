@@ -3,13 +3,20 @@
 With replicate weights, the estimates are taken again in every replicate, all from one further count.
 Otherwise they are linearized: each response has an influence on the estimate, and the variance is that of
 the clusters' total influences. Controlled MH, whose strata are too small to reweight, is always linearized.
+
+Both miss most of what a person of very large weight adds, since that person sets their stratum's mean. So
+where weights are very uneven, an interval is at least as wide as the weights alone make it without DIF, by
+the variance Σ σ² (W_r² Q_f + W_f² Q_r) / (W_r + W_f)² of the focal group's excess of points. In each
+stratum W and Q are a group's sums of weights and of their squares, and σ² is the scores' unweighted variance.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from difpipe.core.arrays import Array
+from difpipe.core.classes import ALPHA
 from difpipe.core.design import Design
 from difpipe.core.numbering import renumber
 from difpipe.mh.counts import Tables
@@ -17,6 +24,8 @@ from difpipe.mh.estimates import DesignErrors
 from difpipe.mh.sheets import Sheet
 from difpipe.mh.strata import FOCAL, REFERENCE, Cells, run_starts
 from difpipe.mh.sums import Sums, cuts, effect_terms, ratio
+
+UNEVEN = 2.0  # The weighting effect from which weights count as very uneven
 
 
 class Counted(NamedTuple):
@@ -28,8 +37,20 @@ class Counted(NamedTuple):
     tables: list[Tables]
 
 
+def weighting_effect(weights: Array, group: Array) -> Array:
+    """(groups,) Kish's n Σw² / (Σw)²: each group's people for each effective person."""
+    size, total, squares = (np.bincount(group, values, 2)[:2] for values in (None, weights, weights**2))
+    return ratio(size * squares, total**2)
+
+
 def design_errors(
-    design: Design, weights: Array, df: Array, counted: list[Counted], sums: Sums, reestimate: bool
+    design: Design,
+    weights: Array,
+    df: Array,
+    counted: list[Counted],
+    sums: Sums,
+    reestimate: bool,
+    uneven: bool,
 ) -> DesignErrors:
     """`weights` (people,) are the design's, scaled as they were for the tables. `df` is (items,)."""
     units = np.arange(len(weights)) if design.units is None else design.units.astype(np.intp, copy=False)
@@ -42,9 +63,29 @@ def design_errors(
     wanted = ~np.isfinite(variances) & (sums.focal > 0)
     wanted[0] &= (sums.for_reference > 0) & (sums.for_focal > 0)
     if wanted.any():
-        counted = [part for part in counted if wanted[:, part.sheet.items].any()]
-        variances[wanted] = _linearized_variances(design, weights, units, counted, sums)[wanted]
+        lacking = [part for part in counted if wanted[:, part.sheet.items].any()]
+        variances[wanted] = _linearized_variances(design, weights, units, lacking, sums)[wanted]
+    if uneven:
+        # This one is not estimated from a few units, so its interval is to be the normal's and not t's.
+        shrinkage = (ndtri(1 - ALPHA / 2) / stdtrit(np.maximum(df, 1), 1 - ALPHA / 2)) ** 2
+        variances = np.maximum(variances, shrinkage * _null_variances(weights, counted, sums))
     return DesignErrors(np.sqrt(variances[0]), np.sqrt(variances[1]), df)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _null_variances(weights: Array, counted: list[Counted], sums: Sums) -> Array:
+    """(2, items). That of the log odds ratio is scaled so that its test is the test of the excess."""
+    totals = np.zeros((2, len(sums.focal)))
+    for people, sheet, cells, parts in counted:
+        squares = cells.by_group(sheet.count(cells.row, cells.n_rows, weights[people] ** 2))
+        for tables in parts:
+            (w_r, w_f), (q_r, q_f) = tables.counts.sum(axis=0), tables.index.pick(squares).sum(axis=0)
+            n, first, second = np.arange(len(squares)) ** np.arange(3)[:, None] @ tables.people.sum(axis=1)
+            spread = (second - first**2 / n) / (n - 1) * (w_r**2 * q_f + w_f**2 * q_r)
+            tables.add_by_item([spread / (w_r + w_f) ** 2, spread / w_r**2], totals)
+    log_odds = np.log(sums.for_focal / sums.for_reference)
+    per_point = np.where(np.abs(log_odds) > 1e-6, log_odds / sums.excess, 1 / sums.for_reference)
+    return np.nan_to_num(totals * [per_point**2, 1 / sums.focal**2], posinf=0.0)
 
 
 def replicate_rows(design: Design | None, cells: Cells) -> int:
@@ -65,7 +106,7 @@ def _replicate_deviations(
     for people, sheet, cells, parts in counted:
         counts = cells.by_group(_replicate_counts(sheet, cells, by_unit, units[people], weights[people]))
         for tables in parts:
-            tables.add_by_item(effect_terms(tables.layout.pick(counts)), terms)
+            tables.add_by_item(effect_terms(tables.index.pick(counts)), terms)
     replicates = np.array([np.log(terms[0] / terms[1]), terms[3] / terms[2]])
     sample = np.array([np.log(sums.for_reference / sums.for_focal), sums.difference / sums.focal])
     return replicates - sample[:, :, None]
@@ -94,7 +135,7 @@ def _linearized_variances(
     for people, sheet, cells, parts in counted:
         influence = np.zeros((sheet.max_score + 1, cells.n_rows, len(sheet.items), 2))
         for tables in parts:
-            tables.layout.put(_influence(tables, sums), cells.by_group(influence))
+            tables.index.put(_influence(tables, sums), cells.by_group(influence))
         if independent:
             squared_weights = sheet.count(cells.row, cells.n_rows, weights[people] ** 2)
             totals[0, sheet.items] += np.einsum("krj,krjm->jm", squared_weights, influence**2)

@@ -41,6 +41,7 @@ cross <- function(p) {
   counts <- table(p$focal, factor(p$y, max(p$y):0), p$stratum)
   counts[, , apply(counts, 3, function(t) all(rowSums(t) > 0))] * 1
 }
+matched <- function(p) setNames(as.list(rowSums(cross(p))), c("matched_reference", "matched_focal"))
 effects <- function(p, w = rep(1, nrow(p))) {
   top <- bottom <- difference <- size <- 0
   for (s in split(seq_len(nrow(p)), p$stratum)) {
@@ -123,10 +124,12 @@ each <- function(statistic, ..., of = items) sapply(of, function(item) statistic
 doubled <- function(half) sapply(1:30, function(zone) ifelse(d$zone == zone, 2 * (d$half == half), 1))
 signs <- hadamard(30)[, 1 + d$zone] == rep(d$half, each = 32)
 few <- c("b2", "b10", "trial", "p1")
+lacking <- c("b7", "b8")  # From the focal group's forms, in the case `shared`
 answers <- list(
   fay_multipliers = 0.5 + signs[, match(1:60, d$school)],
   thin = each(main),
   refined = each(main, used = setdiff(operational, "b1")),
+  shared = each(function(p) c(main(p), matched(p)), used = setdiff(operational, lacking), of = setdiff(items, lacking)),
   quartiles = each(main, level = by_quantile(4), of = operational),
   deciles = each(main, level = by_quantile(10), of = operational),
   two_adjacent = each(main, level = function(score) score %/% 2),
