@@ -69,35 +69,52 @@ def printed(page):
     return [" ".join(sheet.split()) for sheet in text.split("\f")[:-1]]
 
 
-def test_the_first_screen_says_what_needs_review_and_for_whom(show, demo):
+def test_the_first_screen_names_the_surest_items_and_the_next_step(show, demo):
     page = show(demo)
     assert page.inner_text("#summary h1") == demo.summary.headline
-    assert all(on_screen(page, part) for part in ("#summary h1", ".lead tr:last-child >> nth=-1", "#trust"))
+    assert all(on_screen(page, part) for part in ("#summary h1", "#first", "#next", "#rule", "#trust"))
     review = demo.table("flags").query("verdict == 'review'")
-    assert sorted(column(page, "Item")) == sorted(review["item"])
+    assert column(page, "Item") == review["item"].tolist()
+    assert page.locator("#first a").all_text_contents() == review["item"].tolist()[:5]
+    assert f"about {review['probability'].sum():.1f} are expected to be real" in page.inner_text("#shown")
+    assert page.locator(".finding").count() == len(review)
+
+
+def test_every_count_by_comparison_leads_to_so_many_rows(show, demo):
+    counts = (
+        show(demo)
+        .locator("#comparisons a")
+        .evaluate_all(
+            """links => links.map(link => {
+            link.click();
+            return [+link.textContent, document.querySelectorAll("#item-table tbody tr:not(.under)").length];
+        })"""
+        )
+    )
+    assert len(counts) > 10
+    assert all(rows == min(said, 25) for said, rows in counts)
 
 
 def test_a_heading_sorts_by_value_and_again_in_reverse(show, demo):
-    page = show(demo)
-    page.select_option("#filters [name=verdict]", "all")
-    points = demo.table("flags")["score_difference"].sort_values()
-    for expected in (points[:25], points[::-1][:25]):
-        page.get_by_role("button", name="Points").click()
-        shown = [float(text.replace("−", "-")) for text in column(page, "Points")]
+    page = show(demo, "#verdict=all")
+    effects = demo.table("flags")["expected_score_difference"].dropna().sort_values()
+    for expected in (effects[:5], effects[::-1][:5]):
+        page.get_by_role("button", name="In points").click()
+        shown = [float(text.replace("−", "-")) for text in column(page, "In points")[:5]]
         assert shown == pytest.approx(expected.tolist(), abs=0.0051)
 
 
 def test_filters_combine_and_the_cards_follow_them(show, demo):
     page, flags = show(demo), demo.table("flags").merge(demo.table("items"))
-    page.click(f".lead a[href='{link(comparison=GENDER)}']")
+    page.click(f"#comparisons a[href='{link(comparison=GENDER, verdict='review')}']")
     gender = flags.query("variable == 'gender'")
     review = gender.query("verdict == 'review'")
     assert page.locator(".card h3").all_text_contents() == column(page, "Item")
-    assert sorted(column(page, "Item")) == review["item"].tolist()
+    assert sorted(column(page, "Item")) == sorted(review["item"])
     page.select_option("#filters [name=verdict]", "all")
     page.fill("[name=search]", "ALGEBRA")
     page.press("[name=search]", "Enter")
-    assert sorted(column(page, "Item")) == gender.query("content == 'Algebra'")["item"].tolist()
+    assert sorted(column(page, "Item")) == sorted(gender.query("content == 'Algebra'")["item"])
     page.fill("[name=search]", "no such item")
     assert page.inner_text("#shown").startswith("0 rows")
 
@@ -108,6 +125,7 @@ def test_filters_combine_and_the_cards_follow_them(show, demo):
         ({"harder": "gender: F"}, "variable == 'gender' and favours == 'M' and verdict == 'review'"),
         ({"harder": "reference"}, "favours == focal and verdict == 'review'"),
         ({"class": "C", "verdict": "all"}, "mh_class == 'C' or mimic_class == 'C'"),
+        ({"verdict": "unlisted"}, "verdict != 'review' and (mh_class > 'A' or mimic_class > 'A')"),
         ({"role": "field_test", "verdict": "all"}, "role == 'field_test'"),
         ({"search": "rural algebra", "verdict": "all"}, "focal == 'Rural' and content == 'Algebra'"),
         ({"comparison": "region: every group", "verdict": "all"}, "variable == 'region'"),
@@ -183,20 +201,32 @@ def test_the_keyboard_goes_on_from_the_new_rows_and_reaches_a_reason(show, demo)
     page.press("#more-rows", "Enter")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
+    assert set(column(page, "Favours")) == {""}
     assert "ruled out" in page.inner_text("#item-table tbody tr >> nth=25")
     for _ in range(25):
         page.keyboard.press("Shift+Tab")
     assert on_screen(page, ":focus")
 
 
-def test_a_card_shows_the_evidence_and_the_omitted_variable(show, demo):
+def test_a_card_says_how_sure_it_is_and_holds_the_row_that_it_explains(show, demo):
     flags = demo.table("flags")
-    [flag] = flags[flags["explained_away"]].itertuples()
-    card = show(demo, link(place(flag._asdict()))).locator(f"#row-{flag.Index}")
+    [echo] = flags.query("explained_away and variable == 'books'").itertuples()
+    [flag] = flags.query("item == @echo.item and variable == 'language'").itertuples()
+    page = show(demo, link(place(echo._asdict())))
+    assert on_screen(page, f"#row-{echo.Index}")
+    assert "only echoes its finding on language" in page.inner_text(f"#row-{flag.Index} + .echo")
+    assert "books" in page.inner_text(f"#line-{flag.Index} + .under")
+    card = page.locator(f"#row-{flag.Index}")
     text = card.inner_text()
-    for words in ("explained by language", flag.explanation, f"{-flag.score_difference:.2f} out of 1"):
-        assert words in text
-    for words in ("MH, controlled", "MIMIC dftd", "(key)", "before allowing for language"):
+    fewer = f"{-100 * flag.expected_score_difference:.0f} fewer in 100 of “Other” get it right (90% range"
+    for words in (
+        "almost certain (over 99%)",
+        fewer,
+        flag.explanation,
+        "MH, controlled",
+        "MIMIC dftd",
+        "(key)",
+    ):
         assert words in text
     assert card.locator(".chart > svg polyline").count() == 2
     assert card.locator(".chart > svg .mark").count() == 20
@@ -257,8 +287,8 @@ def test_items_show_earlier_effects_decisions_and_the_pooled_estimate(show, cycl
     results = publish(decided(cycles[1], "revise"), history=[earlier.folder])
     page = show(results, link("main/item_03/g1/1"))
     pooled = results.table("pooled").query("item == 'item_03'")["effect"]
-    effects = pd.concat([earlier.table("flags")["mh_effect"][2:3], pooled])
-    text = page.inner_text("#row-2")
+    effects = pd.concat([earlier.table("flags").query("item == 'item_03'")["mh_effect"], pooled])
+    text = page.inner_text(":focus")
     assert all(words in text for words in ("Decision revise", "year 0", "keep", "Pooled"))
     assert all(f"{abs(effect):.2f}" in text for effect in effects)
     page.select_option("#filters [name=verdict]", "all")

@@ -268,7 +268,7 @@ def test_the_previous_run_changes_the_report_and_no_table(analysed, publish):
     clean, rerun = publish(run), publish(run, previous=before.folder / "flags.parquet")
     assert clean.summary.n_changed is None
     assert rerun.sheet("changes").iloc[0][["item", "change"]].tolist() == ["item_03", "now under review"]
-    assert "changed since the previous complete run" in rerun.html
+    assert "1 change to the list" in rerun.html
     for name in set(OUTPUT_FILES) - {"report.html", "report.xlsx", "changes.parquet"}:
         assert (clean.folder / name).read_bytes() == (rerun.folder / name).read_bytes()
     assert "No flag changed" in publish(run, previous=clean.folder / "flags.parquet").html

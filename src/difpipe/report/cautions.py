@@ -6,10 +6,18 @@ import pandas as pd
 
 from difpipe.core.groups import Comparison
 
+# A row that these are about says so itself.
+UNANALYSED = ["mh_not_run", "mh_unmatched"]
+
 
 def warnings_on(rows: pd.DataFrame, notes: pd.DataFrame) -> pd.DataFrame:
     """(`row`, `message`) for each warning on a row's test that names its comparison, variable or item."""
-    warnings = notes[notes["warning"]].groupby("test")["message"].agg(list).to_dict()
+    warnings = (
+        notes[notes["warning"] & ~notes["code"].isin(UNANALYSED)]
+        .groupby("test")["message"]
+        .agg(list)
+        .to_dict()
+    )
     found = [
         (row.row, message)
         for row in rows.itertuples()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 
 import pandas as pd
 
+from difpipe.core.rules import ClassRules, ReviewRule
 from difpipe.core.tables import Note, listed, notes_table
 from difpipe.report.bank import bank_table
 from difpipe.report.counts import counts_table
@@ -24,10 +25,12 @@ MOST = 0.5
 
 @dataclass(frozen=True)
 class About:
-    """One test's number of people, and the paragraphs on its methods."""
+    """One test's number of people, the paragraphs on its methods, and its rules."""
 
     n_people: int
     methods: tuple[str, ...]
+    classes: ClassRules
+    rule: ReviewRule
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,10 @@ def gather_cycle(run: CycleSources) -> CycleResults:
     changes = None if run.previous is None else changes_since(run.previous, flags)
     tests = {
         name: About(
-            findings.n_people, describe_methods(findings, run.settings[name], pooled=past is not None)
+            findings.n_people,
+            describe_methods(findings, run.settings[name], pooled=past is not None),
+            findings.classes,
+            findings.rule,
         )
         for name, findings in run.tests.items()
     }

@@ -1,35 +1,38 @@
-"""The first screen, and the counts that a technical report prints."""
+"""A cycle in a few words and counts, for the page's first screen, the workbook and the console."""
 
-import numpy as np
 import pandas as pd
 
-from difpipe.core.classes import FLAGGED
 from difpipe.core.tables import COMPARISON_KEY, listed
 from difpipe.report.cycle import CycleResults
+from difpipe.report.listing import harder_for, unlisted
 from difpipe.report.run import CycleSummary
+from difpipe.report.unanalysed import shortfall
 from difpipe.report.words import plural
+from difpipe.verdicts.certainty import in_words
+from difpipe.verdicts.changes import LIST_CHANGES
 from difpipe.verdicts.flags import Verdict
 
-PRESSING = [Verdict.REVIEW, Verdict.NOT_ANALYSED, Verdict.INCONCLUSIVE, Verdict.CLEAR]
-SIGNED_CLASSES = ["C−", "B−", "A", "B+", "C+"]
-NOT_ANALYSED = "not_analysed"
+COUNTED = (Verdict.REVIEW, Verdict.INCONCLUSIVE, Verdict.NOT_ANALYSED)
 
 
 def summarise(cycle: CycleResults) -> CycleSummary:
     flags = cycle.tables["flags"]
-    urgency = flags["verdict"].map({verdict.value: rank for rank, verdict in enumerate(PRESSING)})
-    worst = urgency.groupby([flags["test"], flags["item"]]).min()
-    review, not_analysed, inconclusive, _ = np.bincount(worst, minlength=len(PRESSING)).tolist()
-    items = plural(len(worst), "item")
+    verdicts = cycle.tables["bank"]["verdict"]
+    review, inconclusive, not_analysed = (int((verdicts == verdict).sum()) for verdict in COUNTED)
+    items, missing = plural(len(verdicts), "item"), shortfall(cycle.tables)
+    lacking = flags.loc[flags["verdict"] == Verdict.NOT_ANALYSED, ["test", "item"]].drop_duplicates()
     if (flags["verdict"] == Verdict.NOT_ANALYSED).all():
         headline = f"None of the {items} could be analysed."
     elif review:
-        headline = f"{review:,} of {items} {'needs' if review == 1 else 'need'} review."
+        headline = f"{review:,} of {items} {'needs' if review == 1 else 'need'} review. {missing}".strip()
+    elif missing or len(lacking):
+        missing = missing or f"{len(lacking):,} of {items} could not be analysed for some group."
+        headline = f"{missing} The rest of the analysis lists no item."
     else:
         headline = f"No item was flagged for review, out of {items}."
-    changed = None if cycle.changes is None else len(cycle.changes)
+    changed = None if cycle.changes is None else int(cycle.changes["change"].isin(LIST_CHANGES).sum())
     return CycleSummary(
-        headline, messages(cycle, warning=True), len(worst), review, inconclusive, not_analysed, changed
+        headline, messages(cycle, warning=True), len(verdicts), review, inconclusive, not_analysed, changed
     )
 
 
@@ -46,39 +49,27 @@ def messages(cycle: CycleResults, *, warning: bool) -> tuple[str, ...]:
 
 
 def by_comparison(flags: pd.DataFrame) -> pd.DataFrame:
-    """Each comparison's items by verdict, over all tests, with those under review split by direction."""
-    review = flags["verdict"] == Verdict.REVIEW
+    """Each comparison's rows by verdict, over all tests, with those under review split by direction."""
+    review, harder = flags["verdict"] == Verdict.REVIEW, harder_for(flags)
     counts = flags[COMPARISON_KEY].assign(
         review=review,
-        against_focal=review & (flags["favours"] == flags["reference"]),
-        against_reference=review & (flags["favours"] == flags["focal"]),
-        mixed=review & (flags["favours"] == ""),
-        **{verdict.value: flags["verdict"] == verdict for verdict in PRESSING[1:]},
+        expected_real=flags["probability"].where(review, 0),
+        against_focal=review & (harder == "focal"),
+        against_reference=review & (harder == "reference"),
+        mixed=review & (harder == ""),
+        **{verdict.value: flags["verdict"] == verdict for verdict in (*COUNTED[1:], Verdict.CLEAR)},
+        unlisted=unlisted(flags),
     )
     return counts.groupby(COMPARISON_KEY, sort=False, as_index=False).sum()
 
 
-def unanalysed(flags: pd.DataFrame) -> pd.DataFrame:
-    """The items that could not be analysed, by comparison."""
-    rows = flags[flags["verdict"] == Verdict.NOT_ANALYSED]
-    return rows.groupby(["test", *COMPARISON_KEY], sort=False, as_index=False).agg(
-        n_items=("item", "size"), items=("item", lambda names: listed(names, 5)), why=("explanation", "first")
-    )
-
-
-def signed_class(classes: pd.Series, effects: pd.Series) -> pd.Series:
-    """B and C with the effect's sign, where minus is harder for the focal group."""
-    signs = np.select([effects < 0, effects > 0], ["−", "+"], "")
-    return classes + pd.Series(signs, index=classes.index, dtype="str").where(classes.isin(FLAGGED), "")
-
-
-def class_counts(flags: pd.DataFrame) -> pd.DataFrame:
-    """Items by test, item type, comparison, method and signed class."""
-    key = ["test", "item_type", *COMPARISON_KEY]
-    parts = []
-    for method, name in (("mh", "MH"), ("mimic", "MIMIC " + flags["mimic_method"])):
-        classes = signed_class(flags[f"{method}_class"], flags[f"{method}_effect"])
-        columns = {signed: classes == signed for signed in SIGNED_CLASSES} | {NOT_ANALYSED: classes == ""}
-        parts.append(flags[key].assign(method=name, **columns, total=1))
-    rows = pd.concat([parts[0], parts[1][flags["mimic_method"] != ""]]).sort_index(kind="stable")
-    return rows.groupby([*key, "method"], sort=False, as_index=False).sum()
+def expectation(flags: pd.DataFrame) -> str:
+    """How many of the listed rows are expected to be real: the sum of their probabilities."""
+    probability = flags.loc[flags["verdict"] == Verdict.REVIEW, "probability"]
+    found, real = len(probability), round(probability.sum())
+    if found == 1:
+        return f"There is one finding, and a real difference is {in_words(probability.sum())}."
+    if real == found:
+        return f"There are {found:,} findings, and {'both' if found == 2 else 'all'} are expected to be real."
+    some = f"about {real:,} {'is' if real == 1 else 'are'}" if real else "none is"
+    return f"Of the {found:,} findings, {some} expected to be real. The rest may be small, or chance."

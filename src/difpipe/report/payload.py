@@ -9,59 +9,77 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from difpipe.core.tables import COMPARISON_KEY
 from difpipe.report.cautions import warnings_on
+from difpipe.report.counts import signed_class
 from difpipe.report.cycle import CycleResults
-from difpipe.report.overview import signed_class
 from difpipe.report.privacy import COMPARISON, merge_bands, merge_options
+from difpipe.report.unanalysed import lacking
 from difpipe.report.words import comparison_name
 from difpipe.verdicts.changes import FLAG_KEY
 from difpipe.verdicts.findings import item_labels
 from difpipe.verdicts.flags import Verdict
-from difpipe.verdicts.scale import LARGE, MODERATE, effect_and_se
+from difpipe.verdicts.scale import effect_and_se
 
 INFINITE = 999.0
+SHOWN = [
+    *FLAG_KEY,
+    *("item_type", "scale", "verdict", "probability", "expected_effect", "expected_low", "expected_high"),
+    *("expected_score_difference", "favours", "explanation", "n_reference", "n_focal", "nonuniform"),
+    *("mh_class", "mh_effect", "mh_margin", "mimic_class", "mimic_effect", "mimic_margin", "mimic_method"),
+    *("parent", "card", "by_pooling", "unlisted", "lacking", "harder", "claim", "size", "rank"),
+    *("sure", "percent"),
+]
 EVIDENCE = ["method", "dif_class", "effect", "se", "p", "p_adjusted", "note"]
 PAST = ["cycle", "n_focal", "mh_class", "mh_effect", "mimic_class", "mimic_effect", "decision", "reason"]
 
 
-def page_data(cycle: CycleResults) -> Markup:
-    """JSON for a script element. Only the flags that have a card bring their details along."""
+def page_data(cycle: CycleResults, rows: pd.DataFrame, comparisons: pd.DataFrame) -> Markup:
+    """JSON for a script element, from `listing.page_rows`. Only rows with a card bring their details."""
     tables = cycle.tables
-    flags = tables["flags"].assign(by_pooling=cycle.by_pooling)
-    flags["row"] = np.arange(len(flags))
-    favours = [flags["favours"] == flags[side] for side in ("reference", "focal")]
-    flags["harder"] = np.select(favours, ["focal", "reference"], "")
+    flags = rows.assign(lacking=lacking(tables)["method"])
     if len(tables["ranking"]):
         flags = flags.merge(tables["ranking"][[*FLAG_KEY, "rank"]], how="left", on=FLAG_KEY)
     decisions = tables["decisions"].merge(flags[[*FLAG_KEY, "row"]], on=FLAG_KEY)
-    flags["card"] = (
-        (flags["verdict"] == Verdict.REVIEW) | flags["by_pooling"] | flags["row"].isin(decisions["row"])
-    )
     every, carded = flags[[*FLAG_KEY, "row"]], flags.loc[flags["card"], [*FLAG_KEY, "row"]]
+    # Answers give the key away, so only an item on the list has them.
+    on_list = every[flags["verdict"] == Verdict.REVIEW]
 
     def attach(table: pd.DataFrame | None, rows: pd.DataFrame, columns: list[str]) -> dict[str, Any]:
         if table is None or table.empty:
             return {"row": []}
-        return _columns(_signed(table.merge(rows, on=FLAG_KEY))[["row", *columns]])
+        return _columns(
+            _signed(table.merge(rows, on=FLAG_KEY)[["row", "item_type", *columns]]).drop(columns="item_type")
+        )
 
     labels = item_labels(tables["items"])
     data = {
-        "limits": {"moderate": MODERATE, "large": LARGE, "infinite": INFINITE},
-        "flags": _columns(_signed(flags).drop(columns=["cycle", "row", "mh_se", "mimic_se", "omitted_bias"])),
-        "comparisons": list(map(comparison_name, flags[COMPARISON_KEY].drop_duplicates().to_dict("records"))),
+        "infinite": INFINITE,
+        "tests": [
+            [
+                name,
+                {
+                    "moderate": test.classes.moderate,
+                    "large": test.classes.large,
+                    "rule": test.rule.describe(),
+                },
+            ]
+            for name, test in cycle.tests.items()
+        ],
+        "flags": _columns(_signed(flags).filter(SHOWN)),
+        "comparisons": list(map(comparison_name, comparisons.to_dict("records"))),
         "warnings": _columns(warnings_on(carded, tables["notes"])),
         "items": _columns(tables["items"][["test", "item", "role", "max_score"]]),
         "labels": [[name, _column(tables["items"][name].fillna(""))] for name in labels],
         "decisions": _columns(decisions[["row", "decision", "reason", "decided_by"]]),
         "evidence": attach(_evidence(tables["mh"], tables["mimic"], carded), carded, EVIDENCE),
+        "matched": attach(tables["mh"], carded, list(tables["mh"].filter(like="matched_"))),
         "levels": _columns(_levels(tables["levels"], carded)),
         "curves": attach(tables["curves"], carded, ["position", "reference_score", "focal_score"]),
-        "options": _columns(_options(tables["options"], carded)),
+        "options": _columns(_options(tables["options"], on_list)),
         "pooled": attach(
             tables["pooled"],
             every,
-            ["method", "n_cycles", "dif_class", "effect", "se", "heterogeneity_p", "favours"],
+            ["method", "n_cycles", "dif_class", "effect", "se", "heterogeneity_p", "favours", "listed"],
         ),
         "past": attach(cycle.past, every, PAST),
     }
@@ -77,7 +95,7 @@ def _signed(table: pd.DataFrame) -> pd.DataFrame:
     written = {}
     for name in pairs.keys() & set(table):
         first = table[name].where(table["item_type"] == "polytomous", "")
-        written[name] = first + signed_class(table[name], table[pairs[name]])
+        written[name] = first + signed_class(table[name], table[pairs[name]]).str.replace("-", "−")
     return table.assign(**written)
 
 

@@ -5,6 +5,9 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import urlencode
 
+import pandas as pd
+
+from difpipe.core.privacy import FEWEST
 from difpipe.verdicts.scale import signed
 
 
@@ -38,3 +41,17 @@ def place(row: Mapping[str, Any]) -> str:
 def link(at: str = "items", **filters: str) -> str:
     """The address of a view of the page."""
     return "#" + urlencode({**filters, "at": at})
+
+
+def number(count: int) -> str:
+    return f"{count:,}"
+
+
+def people(count: int) -> str:
+    return "withheld" if pd.isna(count) or 0 < count < FEWEST else number(count)
+
+
+WORDS = {
+    function.__name__: function
+    for function in (plural, figure, estimate, moment, comparison_name, place, link, number, people)
+}

@@ -5,10 +5,7 @@ import pandas as pd
 
 from difpipe.core.arrays import Array
 from difpipe.core.classes import critical_value
-from difpipe.core.rules import ETS
 
-MODERATE = ETS.moderate
-LARGE = ETS.large
 NAMES = {"delta": "delta", "smd": "SMD", "estimate": "estimate"}
 
 

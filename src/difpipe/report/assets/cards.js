@@ -1,17 +1,6 @@
-// A card for each item that has a flag under review, a flag across cycles, or a decision.
+// A card for each item that is on the list, comes to light across cycles, or has a decision.
 
 const UNITS = { delta: "Delta", smd: "SMD" };
-
-function inPoints(flag) {
-  if (flag.score_difference === null) return null;
-  const size = Math.abs(flag.score_difference);
-  const inPercent = flag.item_type === "binary" ? ` (${Math.round(100 * size)} percentage points)` : "";
-  return (
-    `At the same ability, the group “${flag.focal}” scores ${size.toFixed(2)} out of ${flag.about.max_score}${inPercent} ` +
-    `${flag.score_difference < 0 ? "lower" : "higher"} on average than “${flag.reference}”` +
-    (flag.explained_away ? `, before allowing for ${flag.omitted_variable}.` : ".")
-  );
-}
 
 function scoreChart(flag) {
   const curve = details("curves", flag);
@@ -93,37 +82,55 @@ function historyTable(flag) {
   return table("Across cycles", columns, [...past, flag, ...(pooled.length ? [together] : [])]);
 }
 
-function heading(flag) {
-  if (flag.by_pooling) {
-    const { favours } = details("pooled", flag).find((row) => isFlag(row.dif_class));
-    return `favours “${favours}” when cycles are pooled`;
-  }
-  if (flag.verdict !== "review") return VERDICTS[flag.verdict].toLowerCase();
-  if (!isFlag(flag.mh_class) && !isFlag(flag.mimic_class)) return "the gap depends on ability";
-  if (flag.explained_away) return `explained by ${flag.omitted_variable}`;
-  return flag.favours ? `favours “${flag.favours}”` : "the methods disagree on the direction";
+function claim(flag) {
+  if (!flag.by_pooling) return flag.claim;
+  return `leans towards “${details("pooled", flag).find((row) => row.listed).favours}” when cycles are pooled`;
 }
 
+function sizes(flag) {
+  if (flag.n_focal === null) return null;
+  const answered = `${people(flag.n_focal)} people in “${flag.focal}” answered, and ${people(flag.n_reference)} in “${flag.reference}”.`;
+  const [matched] = details("matched", flag);
+  if (!matched?.matched_focal) return answered;
+  return `${answered} MH matched ${people(matched.matched_focal)} and ${people(matched.matched_reference)}.`;
+}
+
+// On paper, an undecided finding has room for the committee's answer.
+function decision(flag) {
+  const [made] = details("decisions", flag);
+  if (!made) return toReview(flag) && html("p", { class: "paper answer" }, "☐ keep  ☐ revise  ☐ drop  ☐ defer  Reason:");
+  return html("p", { class: "decision" }, html("b", {}, "Decision "), decisionText(made), made.decided_by && ` (${made.decided_by})`);
+}
+
+const heading = (flag) => html("h4", {}, `${flag.item} ${claim(flag)} `, html("span", { class: "hint" }, flag.comparison));
+
 function finding(flag) {
-  const sizes = `${people(flag.n_focal)} people in “${flag.focal}”, ${people(flag.n_reference)} in “${flag.reference}”.`;
+  const sure = flag.sure && !flag.parent && !flag.by_pooling && ["A real difference is ", html("b", {}, `${flag.sure} (${flag.percent})`), ". "];
   return html(
     "div",
     { class: "finding", id: `row-${flag.row}` },
-    html("h4", {}, `${flag.item} · ${flag.comparison} — ${heading(flag)}`),
+    heading(flag),
+    html("p", {}, sure, flag.size),
     warningsOn(flag).map(warningLine),
-    details("decisions", flag).map((made) =>
-      html("p", { class: "decision" }, html("b", {}, "Decision "), decisionText(made), made.decided_by && ` (${made.decided_by})`),
-    ),
-    html("p", {}, flag.explanation),
-    html("p", {}, inPoints(flag), " ", flag.n_focal !== null && html("span", { class: "hint" }, sizes)),
+    html("p", { class: flag.size && "hint" }, flag.size && "In detail: ", flag.explanation, " ", sizes(flag)),
     html(
       "div",
       { class: "panels" },
       scoreChart(flag),
       html("div", { class: "beside" }, evidenceTable(flag), optionsTable(flag), historyTable(flag)),
     ),
+    decision(flag),
   );
 }
+
+const echo = (flag) =>
+  html(
+    "div",
+    { class: "echo", id: `row-${flag.row}` },
+    heading(flag),
+    html("p", { class: "hint" }, "This is not a second finding. ", flag.explanation),
+    decision(flag),
+  );
 
 function card(item, flags) {
   const facts = [
@@ -140,7 +147,7 @@ function card(item, flags) {
       html("h3", {}, item.item),
       html("dl", {}, facts.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)))),
     ),
-    flags.map(finding),
+    flags.map((flag) => [finding(flag), shownUnder(flag).map(echo)]),
   );
 }
 

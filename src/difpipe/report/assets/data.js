@@ -1,7 +1,7 @@
 // The report's data as records, and the words and figures that several sections share.
 
 const DATA = JSON.parse(document.getElementById("data").textContent);
-const LIMITS = DATA.limits;
+const RULES = new Map(DATA.tests);
 
 const decode = (column) => (column.codes ? column.codes.map((code) => column.values[code]) : column);
 
@@ -45,6 +45,7 @@ FLAGS.forEach((flag, row) => {
   flag.comparison = `${flag.variable}: ${flag.focal} vs ${flag.reference}`;
   flag.text = `${flag.test}\n${flag.comparison}`.toLowerCase();
   flag.parent = FLAGS[flag.parent];
+  flag.limits = RULES.get(flag.test);
   flag.about = ITEMS.get(`${flag.test}\0${flag.item}`);
   flag.about.flags.push(flag);
 });
@@ -57,6 +58,7 @@ const METHODS = { mh: "MH", mimic: "MIMIC" };
 const ROLES = { operational: "Operational", field_test: "Field test" };
 
 const toReview = (flag) => flag.verdict === "review" || flag.by_pooling;
+const echoesOf = (flag) => flag.about.flags.filter((other) => other.parent === flag);
 const largerClass = (flag) =>
   ["C", "B", "A"].map((size) => [flag.mh_class, flag.mimic_class].find((name) => name[0] === size)).find(Boolean) ?? "";
 
@@ -74,11 +76,11 @@ const people = (number) => (number === null ? "withheld" : count(number));
 const plain = (value) => (value === null ? "–" : value.toFixed(2));
 const probability = (p) => (p === null ? "–" : p < 0.001 ? "<.001" : p.toFixed(3).replace(/^0/, ""));
 const isFlag = (name) => /^[BC]/.test(name);
-const verdictName = (flag) => VERDICTS[flag.verdict] + (flag.by_pooling ? "; flagged when pooled" : "");
+const verdictName = (flag) => VERDICTS[flag.verdict] + (flag.by_pooling ? "; listed when pooled" : "");
 
 function signed(value) {
   if (value === null) return "–";
-  const size = Math.abs(value) >= LIMITS.infinite ? "∞" : Math.abs(value).toFixed(2);
+  const size = Math.abs(value) >= DATA.infinite ? "∞" : Math.abs(value).toFixed(2);
   return (size === "0.00" ? "" : value < 0 ? "−" : "+") + size;
 }
 

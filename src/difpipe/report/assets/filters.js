@@ -5,6 +5,7 @@ const distinct = (key) => [...new Set(FLAGS.flatMap(key))];
 const wholeVariable = (flag) => `${flag.variable}: every group`;
 const groupName = (flag, side) => `${flag.variable}: ${flag[side]}`;
 const hasMimic = FLAGS.some((flag) => flag.mimic_method);
+const byOneMethod = (flag) => flag.lacking === "MH" || flag.lacking === "MIMIC";
 const byName = (names, of) => names.map((name) => [name, name, (flag) => of(flag).includes(name)]);
 
 function comparisonChoices() {
@@ -22,13 +23,14 @@ const CHOICES = {
   comparison: comparisonChoices(),
   verdict: [
     ["all", "All", () => true],
-    ["review", "Review", toReview],
+    ["review", "To review", toReview],
     ["unlisted", "Class B or C, not listed", (flag) => flag.unlisted],
-    ...["inconclusive", "not_analysed", "clear"].map((name) => [name, VERDICTS[name], (flag) => flag.verdict === name]),
+    ...["inconclusive", "clear", "not_analysed"].map((name) => [name, VERDICTS[name], (flag) => flag.verdict === name]),
+    ["one_method", "Analysed by one method only", byOneMethod],
   ],
   harder: [
     ...["focal", "reference"].map((side) => [side, `The ${side} group`, (flag) => flag.harder === side]),
-    ["depends", "Depends on ability", (flag) => flag.nonuniform],
+    ["neither", "No one direction", (flag) => !flag.harder],
     ...byName(
       [...new Set([...COMPARISONS.values()].flatMap(([flag]) => [groupName(flag, "focal"), groupName(flag, "reference")]))],
       (flag) => (flag.harder ? [groupName(flag, flag.harder)] : []),
@@ -47,8 +49,10 @@ const CHOICES = {
 const TITLES = { test: "Test", comparison: "Comparison", verdict: "Verdict", harder: "Harder for", class: "Class", role: "Role", search: "Search" };
 
 // An address may name a choice that this report lacks. It then matches nothing, and says so.
-const chosen = (name) =>
-  CHOICES[name].find(([value]) => value === view[name]) ?? [view[name], `${view[name]} (not in this report)`, () => false];
+const choice = (name) => CHOICES[name].find(([value]) => value === view[name]);
+const chosen = (name) => choice(name) ?? [view[name], view[name], () => false];
+const unknownChoices = () =>
+  Object.keys(CHOICES).filter((name) => view[name] && !choice(name)).map((name) => `This report has no ${name} “${view[name]}”.`);
 
 function passes(names) {
   const tests = names.filter((name) => name in CHOICES && view[name] !== "").map((name) => chosen(name)[2]);
@@ -57,12 +61,9 @@ function passes(names) {
   return (flag) => tests.every((test) => test(flag)) && found(flag);
 }
 
-// An explained row has no place on the list, but goes with the row that explains it.
-function inView(flag) {
-  const shown = passes(FILTERS);
-  return shown(flag) || (flag.parent !== undefined && shown(flag.parent) && passes(["comparison", "harder"])(flag));
-}
-
+// An explained row is no finding of its own. It goes under the row that explains it, unless another comparison is asked for.
+const shownUnder = (flag) => echoesOf(flag).filter((echo) => !passes(FILTERS)(echo) && passes(["comparison"])(echo));
+const inView = (flag) => passes(FILTERS)(flag) || (flag.parent && inView(flag.parent) && shownUnder(flag.parent).includes(flag));
 const matching = () => ordered().filter(passes(FILTERS));
 const isFiltered = () => FILTERS.some((name) => view[name].trim() !== DEFAULTS[name]);
 

@@ -3,14 +3,27 @@
 let wantsPacket = false;
 let unfolded = [];
 
+// What the list leaves open, among the rows that the filters on test, comparison and role allow.
+function leftOpen() {
+  const rows = FLAGS.filter(passes(["test", "comparison", "role"]));
+  const parts = [
+    [(flag) => flag.verdict === "inconclusive", "inconclusive"],
+    [(flag) => flag.verdict === "not_analysed", "not analysed"],
+    [byOneMethod, "analysed by one method only"],
+  ].map(([test, words]) => [rows.filter(test).length, words]).filter(([number]) => number);
+  const noun = new Set(rows.map((flag) => flag.comparison)).size > 1 ? "pairs of item and comparison" : "items";
+  const said = parts.map(([number, words]) => `${count(number)} ${number === 1 ? "was" : "were"} ${words}`);
+  return said.length ? `Of all ${count(rows.length)} ${noun}, ${new Intl.ListFormat("en").format(said)}.` : "";
+}
+
 function drawCover(flags) {
-  const named = filtersInWords();
-  const title = named.filter(([name]) => name !== TITLES.verdict || view.verdict !== "review");
-  const subject = title.map(([name, text]) => (name === TITLES.comparison ? text : `${name.toLowerCase()} ${text}`)).join(" · ");
-  const warnings = [...new Set(flags.flatMap(warningsOn))];
-  document.getElementById("packet-title").textContent = subject || "All comparisons";
-  document.getElementById("packet-count").textContent = listInWords(flags);
-  document.getElementById("packet-warnings").replaceChildren(...warnings.map(warningLine));
+  const named = filtersInWords().filter(([title]) => title !== TITLES.verdict || view.verdict !== "review");
+  const subject = named.map(([title, text]) => (title === TITLES.comparison ? text : `${title}: ${text}`)).join(" · ");
+  const rules = [...new Set((flags.length ? flags : FLAGS).map((flag) => flag.limits.rule))];
+  const write = (name, text) => (document.getElementById(`packet-${name}`).textContent = text);
+  write("title", subject || "All comparisons");
+  write("count", `${listInWords(flags)} ${leftOpen()}`);
+  write("rule", rules.join("; or, in another test, when "));
   return subject;
 }
 

@@ -25,7 +25,7 @@ function inBlocks(list, most) {
 function mapCell(flag) {
   if (!flag) return html("td");
   const largest = isFlag(largerClass(flag)) ? largerClass(flag) : "R";
-  const [text, kind] = SIGNS[flag.verdict] ?? [largest, `size-${largest[0]}`];
+  const [text, kind] = flag.unlisted ? [largest[0].toLowerCase(), "unsure"] : (SIGNS[flag.verdict] ?? [largest, `size-${largest[0]}`]);
   const name = `${flag.item}, ${flag.comparison}: ${verdictName(flag)}`;
   const link = html("a", { href: linkTo(flag), "aria-label": name, tabindex: flag.card ? null : -1 }, text);
   return html("td", { class: kind, title: name }, link);
@@ -54,8 +54,8 @@ function drawMap(width) {
 }
 
 function effectPlot(flags, width, reach) {
-  const { scale, item_type: kind } = flags[0];
-  const [moderate, large] = [LIMITS.moderate[scale], LIMITS.large[scale]];
+  const { scale, limits, item_type: kind } = flags[0];
+  const [moderate, large] = [limits.moderate[scale], limits.large[scale]];
   const methods = Object.entries(METHODS).filter(([name]) => flags.some((flag) => flag[`${name}_effect`] !== null));
   const series = methods.map(([name, title], style) => {
     const effects = flags.map((flag) => flag[`${name}_effect`]);
@@ -90,7 +90,7 @@ function effectPlot(flags, width, reach) {
 
 // One comparison's items of one type, on as many charts as it takes to name each item. They share one axis.
 function effectPlots(flags, width) {
-  const large = LIMITS.large[flags[0].scale];
+  const large = flags[0].limits.large[flags[0].scale];
   const ends = flags.flatMap((flag) => [Math.abs(flag.mh_effect) + flag.mh_margin, Math.abs(flag.mimic_effect) + flag.mimic_margin]);
   const reach = Math.min(3.5 * large, 1.05 * Math.max(1.3 * large, ...ends));
   return inBlocks(flags, (width - 72) / PLOT_ITEM).map((block) => effectPlot(block, width, reach));

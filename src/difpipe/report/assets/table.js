@@ -4,22 +4,27 @@ const itemTable = document.getElementById("item-table");
 const collator = new Intl.Collator("en", { numeric: true });
 
 // How far an effect is towards class C, which puts binary and polytomous items on one scale.
-const reach = (flag, effect) => (effect === null ? null : effect / LIMITS.large[flag.scale]);
-const WEIGHTS = { review: 100, B: 10, C: 20 };
-const severity = (flag) =>
-  [flag.verdict, flag.mh_class[0], flag.mimic_class[0]].reduce((sum, name) => sum + (WEIGHTS[name] ?? 0), 0) +
-  Math.min(9, Math.abs(reach(flag, flag.mh_effect ?? flag.mimic_effect)));
+const reach = (flag, effect) => (effect === null ? null : effect / flag.limits.large[flag.scale]);
+const unit = (flag) => (flag.scale === "smd" ? " SD" : "");
+
+function expectedCell(flag) {
+  if (flag.expected_effect === null) return "–";
+  const range = `${signed(flag.expected_low)} to ${signed(flag.expected_high)}`;
+  return [signed(flag.expected_effect) + unit(flag), html("span", { class: "hint" }, range)];
+}
 
 function effectCell(flag, name, effect, margin) {
   if (effect === null) return badge(name);
-  const after = `${margin ? `± ${plain(margin)}` : ""}${flag.scale === "smd" ? " SD" : ""}`;
-  return [html("span", {}, badge(name), signed(effect)), " ", html("span", { class: "hint" }, after)];
+  return [badge(name), signed(effect), margin && html("span", { class: "hint" }, `± ${plain(margin)}${unit(flag)}`)];
 }
 
 function remarks(flag) {
   return [
-    flag.nonuniform && "Non-uniform",
-    flag.explained_away && `Explained by ${flag.omitted_variable}`,
+    flag.nonuniform && "Depends on ability",
+    flag.parent && `Echoes ${flag.parent.variable}`,
+    byOneMethod(flag) && `No ${flag.lacking} result`,
+    flag.card && warningsOn(flag).length > 0 && "See the warning",
+    flag.about.role === "field_test" && ROLES.field_test,
     ...flag.about.labels.slice(0, 2).map(([, value]) => (value.length > 60 ? `${value.slice(0, 59)}…` : value)),
   ].filter(Boolean).join(" · ");
 }
@@ -28,7 +33,7 @@ function remarks(flag) {
 const reason = (flag) =>
   !flag.card && html("details", { class: "reason" }, html("summary", {}, "Why"), flag.explanation);
 
-const pooledOf = (flag) => details("pooled", flag).find((row) => isFlag(row.dif_class)) ?? details("pooled", flag)[0];
+const pooledOf = (flag) => details("pooled", flag).find((row) => row.listed) ?? details("pooled", flag)[0];
 const pastText = (row) => `${row.cycle}: ${row.mh_class} ${signed(row.mh_effect)}${row.decision && `, ${row.decision}`}`;
 const decisionOf = (flag) => details("decisions", flag)[0]?.decision ?? "";
 const methodColumn = ([name, title]) => ({
@@ -43,12 +48,18 @@ const COLUMNS = [
   { title: "Test", key: (flag) => flag.test, when: TESTS.size > 1 },
   { title: "Comparison", key: (flag) => flag.comparison },
   { title: "Verdict", key: verdictName },
-  { title: "Favours", key: (flag) => flag.favours },
+  { title: "How sure", key: (flag) => flag.probability, show: (flag) => [flag.sure, html("span", { class: "hint" }, flag.percent)], kind: "sure" },
+  { title: "Favours", key: (flag) => (flag.harder ? flag.favours : "") },
+  { title: "Expected effect", kind: "effect", key: (flag) => reach(flag, flag.expected_effect), show: expectedCell },
+  {
+    title: "In points",
+    kind: "number",
+    key: (flag) => flag.expected_score_difference,
+    show: (flag) => signed(flag.expected_score_difference),
+  },
   ...Object.entries(METHODS).map(methodColumn),
-  { title: "Holds", key: (flag) => (flag.verdict !== "review" ? "" : flag.holds_adjusted ? "yes" : "no") },
-  { title: "Points", kind: "number", key: (flag) => flag.score_difference, show: (flag) => signed(flag.score_difference) },
   { title: "Focal people", kind: "number", key: (flag) => flag.n_focal, show: (flag) => people(flag.n_focal) },
-  { title: "Anchor rank", kind: "number", key: (flag) => flag.rank, when: "rank" in DATA.flags },
+  { title: "Anchor rank", kind: "number screen", key: (flag) => flag.rank, when: "rank" in DATA.flags },
   {
     title: "Earlier cycles (MH)",
     kind: "past",
@@ -80,7 +91,7 @@ const orders = new Map();
 function ordered() {
   const column = COLUMNS.find(({ title }) => title === view.sort);
   const name = `${view.sort} ${view.reverse}`;
-  if (!orders.has(name)) orders.set(name, column ? sorted(column.key, view.reverse ? -1 : 1) : sorted(severity, -1));
+  if (!orders.has(name)) orders.set(name, column ? sorted(column.key, view.reverse ? -1 : 1) : FLAGS);
   return orders.get(name);
 }
 
@@ -90,21 +101,26 @@ function offerMore(id, left, noun) {
 
 function listInWords(flags) {
   const items = plural(new Set(flags.map((flag) => flag.about)).size, "item");
-  const names = filtersInWords().map(([title, text]) => `${title.toLowerCase()}: ${text}`);
-  return `${plural(flags.length, "row")}, on ${items}${names.length ? ` (${names.join("; ")})` : ""}.`;
+  const listed = flags.filter((flag) => flag.verdict === "review");
+  const real = listed.reduce((sum, flag) => sum + flag.probability, 0).toFixed(1);
+  const expected = listed.length === flags.length ? "Of these" : `Of the ${count(listed.length)} to review`;
+  return (
+    `${plural(flags.length, view.verdict === "review" ? "finding" : "row")}, on ${items}.` +
+    (listed.length > 1 ? ` ${expected}, about ${real} are expected to be real.` : "")
+  );
 }
 
-function line(flag) {
-  const cells = COLUMNS.map((column) => html("td", { class: column.kind }, (column.show ?? column.key)(flag)));
-  return html("tr", { id: `line-${flag.row}` }, cells);
+function line(flag, under = false) {
+  const cell = ({ kind, show, key }, k) => html("td", { class: kind }, under && k === 0 && "↳ ", (show ?? key)(flag));
+  return html("tr", { id: `line-${flag.row}`, class: under && "under" }, COLUMNS.map(cell));
 }
 
 function drawRows(flags, most) {
-  itemTable.tBodies[0].replaceChildren(...flags.slice(0, most).map(line));
+  itemTable.tBodies[0].replaceChildren(...flags.slice(0, most).flatMap((flag) => [line(flag), ...shownUnder(flag).map((echo) => line(echo, true))]));
   COLUMNS.forEach(({ title }, k) => {
     itemTable.tHead.rows[0].cells[k].ariaSort = title !== view.sort ? null : view.reverse ? "descending" : "ascending";
   });
-  document.getElementById("shown").textContent = listInWords(flags);
+  document.getElementById("shown").textContent = [listInWords(flags), ...unknownChoices()].join(" ");
   offerMore("more-rows", flags.length - most, "rows");
 }
 
