@@ -1,5 +1,4 @@
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 import pytest
@@ -9,8 +8,6 @@ import difpipe
 from difpipe.anchors import dftd, sparse, sparse_propagation
 from difpipe.anchors.restriction import against_anchors
 from difpipe.anchors.selection import Request
-from difpipe.anchors.sparse_prior import prior_for
-from difpipe.anchors.sparse_readings import Column, Readings
 from difpipe.core.errors import DifWarning
 from difpipe.models.estimation.fitting import fit_model
 from difpipe.models.saturated import SaturatedFit
@@ -56,21 +53,17 @@ def fit():
     return saturated(MIXED)[0]
 
 
-def test_one_comparisons_posterior_equals_a_sum_over_every_configuration():
-    shift, se = np.array([0.1, -0.15, 0.2, 1.1]), np.array([0.2, 0.25, 0.3, 0.2])
-    slope, prior = np.array([1.0, 0.8, 1.2, 1.0]), prior_for(0.25, 1.0)
-    # Given each item's component the model is normal, so the impact has a closed-form integral.
-    components = np.array(list(product(range(len(prior.mean)), repeat=4)))
-    variance, residual = se**2 + prior.variance[components], shift - prior.mean[components]
-    precision, pull = (slope**2 / variance).sum(axis=1), (slope * residual / variance).sum(axis=1)
-    likelihood = np.exp(pull**2 / precision / 2) / np.sqrt(precision)
-    likelihood *= norm.pdf(residual, scale=np.sqrt(variance)).prod(axis=1)
-    posterior = likelihood * (prior.chances[components].prod(axis=1) @ prior.weight)
-    posterior /= posterior.sum()
+def test_a_few_items_that_happen_to_agree_do_not_set_the_scale():
+    dif = np.r_[norm.ppf((np.arange(12) + 0.5) / 12, scale=0.3), 0.35, 0.35, 0.35]
+    selection = select(exact(dif, se=0.01))
+    assert selection.effects.estimate.ravel() == pytest.approx(dif - dif.mean(), abs=0.08)
+    assert (selection.effects.se > 0.05).all()
+    assert not selection.doubts
 
-    readings = Readings(Column(shift, se**2, np.zeros(4), slope, np.ones(4, dtype=bool)), prior, prior.weight)
-    assert readings.probability() == pytest.approx(posterior @ (components > 0), abs=0.01)
-    assert readings.chance @ readings.impact == pytest.approx(posterior @ (pull / precision), abs=0.01)
+
+def test_items_with_one_size_of_dif_are_not_taken_for_the_fair_ones():
+    dif = np.r_[norm.ppf((np.arange(21) + 0.5) / 21, scale=0.13), np.full(9, 0.6)]
+    assert select(exact(dif, se=0.02)).effects.estimate.ravel() == pytest.approx(dif, abs=0.03)
 
 
 def test_it_finds_more_than_dftd_among_correlated_variables_without_more_false_flags():

@@ -1,21 +1,21 @@
-"""Sparse DIF: most effects are zero, so a test need not pay for controlling all the other variables.
+"""Sparse DIF: most effects are small, so a test need not pay for controlling all the other variables.
 
 Each effect is tested against what is left when every other effect, and the impact, is averaged over its
-posterior under a spike-and-slab prior. The effect's own prior never enters its estimate or its test.
+posterior (`core.posterior`). The effect's own prior never enters its estimate or its test.
 """
 
 import numpy as np
 
 from difpipe.anchors.selection import Doubt, Effects, Request, Selection, rank
 from difpipe.anchors.sparse_propagation import Summary, propagate
-from difpipe.anchors.sparse_readings import Readings
 from difpipe.core.arrays import Array
 from difpipe.core.classes import ALPHA, two_sided_p
+from difpipe.core.posterior import Posterior
 from difpipe.models.saturated import SaturatedFit
 
 FEWEST_ANCHORS = 2
 FLATTEST_SLOPE = 0.3  # Of the median slope.
-# Misfit too slight to be seen (see sparse_readings.MISFITS) still adds false flags, so every SE allows for
+# Misfit too slight to be seen (see sparse_posterior.MISFITS) still adds false flags, so every SE allows for
 # some. The allowance is capped, as it would otherwise hide real DIF in large samples.
 USUAL_MISFIT = 0.05  # Of slope × impact.
 MOST_MISFIT = 0.08  # Of the variance.
@@ -28,16 +28,14 @@ def select(fit: SaturatedFit, request: Request) -> Selection:
     """Nothing in `request` applies: the method has no settings."""
     unit = _units(fit)
     dif, scale = fit.rough_dif / unit[:, None], unit[:, None] / np.sqrt(fit.design_effect)
-    summary = Summary(
-        dif, fit.distance.impact, fit.distance.precision, scale, fit.slope / unit, fit.anchorable
-    )
+    summary = Summary(dif, fit.distance.precision, scale, fit.slope / unit, fit.anchorable)
     estimate, variance, probability, in_best = np.full((4, *fit.shift.shape), np.nan)
     doubts: list[Doubt] = []
-    for g, readings in propagate(summary).items():
-        estimate[:, g], variance[:, g] = readings.tests()
-        probability[:, g] = readings.probability()
-        in_best[:, g] = readings.probability(readings.best)
-        doubts += _doubts(g, readings)
+    for g, posterior in propagate(summary).items():
+        estimate[:, g], variance[:, g] = posterior.tests()
+        probability[:, g] = posterior.stands_out()
+        in_best[:, g] = posterior.stands_out(posterior.best)
+        doubts += _doubts(g, posterior)
     estimate, variance = estimate * unit[:, None], variance * unit[:, None] ** 2
     misfit = (USUAL_MISFIT * np.outer(fit.slope, fit.distance.impact)) ** 2
     se = np.sqrt(variance + np.minimum(misfit, MOST_MISFIT * variance))
@@ -53,16 +51,16 @@ def _units(fit: SaturatedFit) -> Array:
     return np.sqrt(np.maximum(fit.slope / typical, FLATTEST_SLOPE))
 
 
-def _doubts(comparison: int, readings: Readings) -> list[Doubt]:
+def _doubts(comparison: int, posterior: Posterior) -> list[Doubt]:
     remedy = "If some items are known to be fair, name them in `anchors` and run the `constant` method."
-    near = readings.chance @ (readings.apart[readings.best] <= RIVAL_DISTANCE)
+    near = posterior.probability @ (posterior.apart[posterior.best] <= RIVAL_DISTANCE)
     if near < CLEAR_CHANCE:
         text = (
             "two readings fit about equally well, and they disagree on which items are the fair ones. The "
             f"likelier has a chance of {near:.0%}, and the results lean towards it. {remedy}"
         )
         return [Doubt(comparison, "two_readings", text)]
-    share = np.mean(readings.probability(readings.best)[readings.column.anchorable] > 0.5)
+    share = np.mean(posterior.stands_out(posterior.best)[posterior.evidence.informative] > 0.5)
     if share > WORRYING_SHARE:
         text = (
             f"{share:.0%} of the items seem to have DIF. The method takes most items to be fair, so it may "

@@ -11,11 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cholesky, lapack
 
-from difpipe.anchors.sparse_prior import prior_for
-from difpipe.anchors.sparse_readings import Column, Readings, expected_misfit
+from difpipe.anchors.sparse_prior import pooled_weights, prior_for
 from difpipe.core.arrays import Array
+from difpipe.core.posterior import Evidence, Posterior
 
 ROUNDS = 8
+SETTLED = 0.05  # The largest move in a round, in SEs, at which to stop early.
 DAMPING = 0.7  # The part of each step that is taken.
 FIRMNESS = (0.15, 0.995)  # Bounds on a site's share of the posterior precision, which keep the model proper.
 MANY_EFFECTS = 1000  # Beyond this the factorisation is the main cost, and is renewed only every third round.
@@ -23,14 +24,13 @@ MANY_EFFECTS = 1000  # Beyond this the factorisation is the main cost, and is re
 
 @dataclass(frozen=True)
 class Summary:
-    """`dif`, `scale` and `anchorable` are (items, comparisons). `dif` is measured from the rough `impact`.
+    """`dif`, `scale` and `anchorable` are (items, comparisons). `dif` is measured from a rough impact.
 
     `precision` is that of `dif × scale`, flattened. It is blind to DIF in proportion to `slope`, in each
     comparison that has anchorable items.
     """
 
     dif: Array
-    impact: Array
     precision: Array
     scale: Array
     slope: Array
@@ -50,7 +50,7 @@ class _Normal:
         self.variance = self._given_impact(1 / (summary.scale**2 / posterior - site_precision))
 
     def _given_impact(self, whole: Array) -> Array:
-        """The variances less the part that is due to the comparison's impact, which Readings puts back."""
+        """The variances less the part that is due to the comparison's impact, which Posterior puts back."""
         squares, variance = self.summary.slope[:, None] ** 2, whole
         for _ in range(4):
             each = squares * self.site_precision / (1 + variance * self.site_precision)
@@ -66,7 +66,7 @@ class _Normal:
         return site_mean + step * (1 + self.variance * self.site_precision)
 
 
-def propagate(summary: Summary) -> dict[int, Readings]:
+def propagate(summary: Summary) -> dict[int, Posterior]:
     """The posterior of each comparison that has anchorable items."""
     dif, slope, ok = summary.dif, summary.slope, summary.anchorable
     scaled = np.flatnonzero(ok.any(axis=0)).tolist()
@@ -76,25 +76,25 @@ def propagate(summary: Summary) -> dict[int, Readings]:
     se = min(np.median(np.sqrt(normal.variance[ok[:, g], g])) for g in scaled)
     prior = prior_for(se, np.abs(dif[ok]).max())
     weights = np.tile(prior.weight, (len(scaled), 1))
-    misfit = np.zeros(dif.shape)
 
-    def columns(shift: Array) -> dict[int, Column]:
-        return {g: Column(shift[:, g], normal.variance[:, g], misfit[:, g], slope, ok[:, g]) for g in scaled}
+    def read(shift: Array) -> dict[int, Posterior]:
+        return {
+            g: Posterior(Evidence(shift[:, g], normal.variance[:, g], slope, ok[:, g]), prior, weight)
+            for g, weight in zip(scaled, weights, strict=True)
+        }
 
-    def read(shift: Array) -> dict[int, Readings]:
-        pairs = zip(columns(shift).items(), weights, strict=True)
-        return {g: Readings(column, prior, weight) for (g, column), weight in pairs}
-
-    for g, column in columns(normal.shifts(site_mean)).items():
-        misfit[:, g] = expected_misfit(column, prior, summary.impact[g])
-    for done in range(ROUNDS - 1):
+    last = np.full(dif.shape, np.inf)
+    for done in range(ROUNDS):
         shift, variance = normal.shifts(site_mean), normal.variance
-        readings = read(shift)
-        weights = prior.pooled(np.array([each.evidence for each in readings.values()]))
+        posteriors = read(shift.copy())
+        weights = pooled_weights(prior, np.array([each.likelihood for each in posteriors.values()]))
         mean, left = np.zeros((2, *dif.shape))
-        for g, each in readings.items():
+        for g, each in posteriors.items():
             mean[:, g], left[:, g] = each.moments()
-            shift[:, g] -= slope * (each.chance @ each.impact)
+            shift[:, g] -= slope * (each.probability @ each.origin)
+        if done == ROUNDS - 1 or (np.abs(shift - last) < SETTLED * np.sqrt(variance))[:, scaled].all():
+            break
+        last = shift
         taken = DAMPING if done else 1.0
         firmness = 1 - 1 / (1 + variance * normal.site_precision)
         shrinkage = taken * (mean - shift) + (1 - taken) * firmness * (site_mean - shift)
@@ -102,4 +102,4 @@ def propagate(summary: Summary) -> dict[int, Readings]:
             firmness = taken * np.clip(1 - left, *FIRMNESS) + (1 - taken) * firmness
             normal = _Normal(summary, ok * firmness / (1 - firmness) / variance)
         site_mean = ok * (shift + shrinkage / np.where(ok, firmness, 1))
-    return read(normal.shifts(site_mean))
+    return posteriors

@@ -10,14 +10,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import log_ndtr, ndtr
 
 from difpipe.core.arrays import Array
 from difpipe.core.prior import Prior
 
 FEWEST_NODES = 22
 NODES_PER_ROOT_ITEM = 3  # The origin's posterior narrows with the root of the number of items.
-BISECTIONS = 30
+# The edge between small effects and DIF is less clear than in the prior. In tests, this part of the variance
+# of the fair items' mean is counted again.
+UNSEEN_DOUBT = 0.4
+BISECTIONS = 24
 
 
 @dataclass(frozen=True)
@@ -57,16 +60,32 @@ class Posterior:
         # Axes are patterns, nodes and items.
         mixed = np.tensordot(prior.mixing.T, density, 1)
         log_joint = np.log(mixed) @ evidence.informative + peak @ evidence.informative + log_mass
+        inverse = np.reciprocal(mixed, out=mixed)
+        if evidence.origin_sd:
+            log_joint += self._most_are_fair(density, inverse)
         joint = np.exp(np.maximum(log_joint - log_joint.max(), -400))
         self.likelihood = joint.sum(axis=1)
         joint *= (weights / (weights @ self.likelihood))[:, None]
         self.probability = joint.sum(axis=0)
         self.spread = float(np.sqrt(joint.sum(axis=1) @ prior.spread**2))
         # Dividing by an item's own likelihood leaves what the other items say.
-        others = np.tensordot(prior.mixing, np.divide(joint[:, :, None], mixed, out=mixed), 1)
+        others = np.tensordot(prior.mixing, np.multiply(joint[:, :, None], inverse, out=inverse), 1)
         self._weight = others * density
         without = others.sum(axis=0) * np.exp(np.minimum(peak.max(axis=0) - peak, 300))
         self._probability_without = np.where(evidence.informative, without, self.probability[:, None])
+
+    def _most_are_fair(self, density: Array, inverse: Array) -> Array:
+        """(patterns, nodes) the log probability that at least half of the items are fair ones.
+
+        Only this tells DIF from a difference in ability. Without it, a few unfair items that happen to agree
+        closely would be taken for the fair ones. The count is taken as normal.
+        """
+        prior, informative = self.prior, self.evidence.informative
+        fair = density[prior.mixing[prior.mean == 0].argmax(axis=0)]
+        fair *= inverse
+        mean = (1 - prior.share)[:, None] * (fair @ informative)
+        variance = mean - (1 - prior.share)[:, None] ** 2 * (np.square(fair, out=fair) @ informative)
+        return log_ndtr((mean - (informative.sum() - 1) / 2) / np.sqrt(variance + 0.25))
 
     def _scatter(self, spread: Array | float) -> Array:
         """How far a typical fair item lies from the origin, in the origin's units."""
@@ -118,6 +137,7 @@ class Posterior:
         origin = self.origin @ probability
         doubt = (probability * (self.origin[:, None] - origin) ** 2).sum(axis=0)
         evidence = self.evidence
+        doubt += UNSEEN_DOUBT * (self.spread / self._typical[1]) ** 2 / evidence.informative.sum()
         return evidence.estimate - evidence.slope * origin, evidence.variance + evidence.slope**2 * doubt
 
     def stands_out(self, node: int | None = None) -> Array:

@@ -23,7 +23,7 @@ class Prior:
     """A mixture of normal components, whose `mean` and `variance` are (components,). Fair ones have mean 0.
 
     `mixing` (components, patterns) is each component's probability under each pattern. `weight`, `spread`
-    (τ), `size` (m) and `one_sided` are (patterns,).
+    (τ), `share` (π), `size` (m) and `one_sided` are (patterns,).
     """
 
     mean: Array
@@ -31,6 +31,7 @@ class Prior:
     mixing: Array
     weight: Array
     spread: Array
+    share: Array
     size: Array
     one_sided: Array
 
@@ -51,6 +52,17 @@ def mixture_prior(
         mixing=np.vstack([(fair[:, None] == spread) * (1 - share), share * slab]),
         weight=weight / weight.sum(),
         spread=spread,
+        share=share,
         size=size,
         one_sided=positive != 0.5,
     )
+
+
+def reweighted(prior: Prior, factor: Array) -> Prior:
+    """Each pattern's weight times its `factor`, with every spread's whole weight left as it was."""
+    group = np.unique(prior.spread, return_inverse=True)[1]
+    weight = prior.weight * factor
+    weight *= (np.bincount(group, prior.weight) / np.bincount(group, weight))[group]
+    kept = weight > 0
+    patterns = (each[kept] for each in (weight, prior.spread, prior.share, prior.size, prior.one_sided))
+    return Prior(prior.mean, prior.variance, prior.mixing[:, kept], *patterns)
