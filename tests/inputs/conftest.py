@@ -5,10 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 from difpipe.config.inputs import InputsConfig
 from difpipe.core.responses import NOT_ADMINISTERED
 from difpipe.inputs.check import check
+from difpipe.inputs.draft.config import draft_config
 
 PEOPLE, ITEMS = 120, 6
 
@@ -45,6 +47,20 @@ def read(tmp_path):
         return check(config, tmp_path)
 
     return read
+
+
+@pytest.fixture
+def drafted(tmp_path):
+    """The text and the settings that `init` drafts for DataFrames, saved as CSV."""
+
+    def drafted(**frames):
+        for name, frame in frames.items():
+            frame.to_csv(tmp_path / f"{name}.csv", index=False)
+        text = draft_config([tmp_path / f"{name}.csv" for name in frames], tmp_path)
+        settings = yaml.safe_load(text)
+        return text, settings if "tests" in settings else InputsConfig(**settings)
+
+    return drafted
 
 
 @pytest.fixture(scope="session")

@@ -1,24 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 
 from difpipe import InputError
-from difpipe.config.inputs import InputsConfig
 from difpipe.core.responses import OMITTED
 from difpipe.inputs.check import check, describe
-from difpipe.inputs.draft.config import draft_config
-
-
-@pytest.fixture
-def drafted(tmp_path):
-    def drafted(**frames):
-        for name, frame in frames.items():
-            frame.to_csv(tmp_path / f"{name}.csv", index=False)
-        text = draft_config([tmp_path / f"{name}.csv" for name in frames], tmp_path)
-        return text, InputsConfig(**yaml.safe_load(text))
-
-    return drafted
 
 
 def test_a_draft_runs_as_it_stands_and_marks_its_guesses(frame, drafted, matrix, tmp_path):
@@ -117,8 +103,3 @@ def test_a_draft_reads_headers_as_people_write_them(frame, drafted, assert_clean
     people = frame[["id", "gender"]].rename(columns={"id": "STUDENT NUMBER"})
     keys = pd.DataFrame({"Item ID": choices.columns, "Correct Answer": "B"})
     assert_clean(check(drafted(answers=answers, people=people, keys=keys)[1], tmp_path))
-
-
-def test_a_draft_says_that_a_second_session_is_not_analysed(frame, drafted):
-    text, _ = drafted(first=frame.iloc[:, :6], second=frame[["id", "Q4", "Q5", "Q6"]])
-    assert "'Q4', 'Q5' and 'Q6' are not analysed" in text

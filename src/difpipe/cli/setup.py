@@ -1,6 +1,7 @@
 """The commands that help to write a config."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -12,23 +13,30 @@ from difpipe.workflow.files import atomic
 
 
 def init(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="The cycle's data files.")],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="The cycle's data files, or their folder.")
+    ],
     output: Annotated[
         Path, typer.Option("--output", "-o", help="Where to write the config; - prints it.")
     ] = Path("config.yaml"),
 ) -> None:
     """Draft a commented config from the data."""
     from difpipe.inputs.draft.config import draft_config
+    from difpipe.inputs.draft.lines import DECIDE
 
     if output.exists():
         raise InputError(f"{output} exists, and is left as it is. Name another file with --output.")
     draft = draft_config(files, output.absolute().parent)
     if output == Path("-"):
-        print(draft, end="")
+        sys.stdout.buffer.write(draft.encode())
         return
     with atomic(output) as partial:
         partial.write_text(draft, encoding="utf-8")
-    print(f"Wrote {output}. Read its comments, and then run: difpipe check {output}")
+    print(f"Wrote {output}.")
+    for number, line in enumerate(draft.splitlines(), 1):
+        if f"# {DECIDE}:" in line:
+            print(f"  Line {number}: {line.strip(' #')}")
+    print(f"Read its comments, choose the groups, and then run: difpipe check {output}")
 
 
 def check(config: ConfigFile) -> None:

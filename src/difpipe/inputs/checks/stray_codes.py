@@ -11,11 +11,15 @@ _CODE_LIKE = re.compile(r"-?(9*[6-9]|7+|8+|9+\.9+)|-[1-5]")
 LOWEST_SCALE_SCORE = 50
 
 
+def is_code_like(value: float) -> bool:
+    return _CODE_LIKE.fullmatch(f"{value:.12g}") is not None
+
+
 def stray_codes(values: Array) -> list[float]:
     """The values that are spelled like a missing code and lie well outside the others. NaN is passed over."""
     scale = np.unique(values[~np.isnan(values)])
     ends = np.unique(np.concatenate([scale[:5], scale[-5:]]))
-    codes = np.array([value for value in ends if value == 0 or _CODE_LIKE.fullmatch(f"{value:.12g}")])
+    codes = np.array([value for value in ends if value == 0 or is_code_like(value)])
     strays = []
     for code in codes:
         # 8 does not look ordinary just because 9 is beside it.

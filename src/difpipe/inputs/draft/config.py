@@ -1,264 +1,211 @@
-"""Write a first config from the data, with every guess marked."""
+"""Write a first config from the data. What the files bear out is a guess, and the rest is left to decide."""
 
 import os
-import re
-import textwrap
-from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 
 import pyarrow.compute as pc
-import yaml
 
 from difpipe.core.errors import InputError
-from difpipe.inputs.draft import guesses
-from difpipe.inputs.draft.layouts import Layout, layout
-from difpipe.inputs.draft.profile import Profile, profile, string_marks
-from difpipe.inputs.people.ids import SESSIONS
-from difpipe.inputs.problems import Problems
-from difpipe.inputs.scoring import labels
-from difpipe.inputs.scoring.item_table import rule_columns
-from difpipe.inputs.text import canonical, natural, number, quoted
-
-GUESS = "guess"
-MOST_CANDIDATES = 20
-WIDTH = 100
-IEA_SCORES = {"10-19": 1, "20-29": 2, "30-39": 3, "70-79": 0}
+from difpipe.inputs.draft import codes, delivery, groups, guesses
+from difpipe.inputs.draft.answers import Answers, answers_in
+from difpipe.inputs.draft.bank import ItemBank, item_banks
+from difpipe.inputs.draft.delivery import DraftedTest
+from difpipe.inputs.draft.files import data_files, profiles_of
+from difpipe.inputs.draft.lines import DECIDE, GUESS, Line, Setting, section, typed, written
+from difpipe.inputs.text import natural, quoted
 
 
-def draft_config(files: Sequence[Path], folder: Path) -> str:
-    """The text of a config that is to be saved in `folder`."""
-    problems, profiles = Problems(), []
-    for path in files:
-        with problems.noted():
-            profiles.append(profile(Path(os.path.relpath(path, folder)).as_posix(), folder))
-    problems.stop()
-    tables = [one for one in profiles if guesses.is_item_table(one)]
-    tables.sort(key=lambda one: -len(rule_columns(one.names)))
-    data = [one for one in profiles if not any(one is table for table in tables)]
-    layouts = {one.file: _layout(one) for one in data}
-    responses, background = _roles(data, layouts)
-    plan = _merged([layouts[one.file] for one in responses])
-    long = guesses.long_columns(responses[0]) or {}
-    ids = guesses.ids(responses[0], long.get("item"))
-    if background and (not ids or not all(one.has(ids) for one in background)):
-        raise InputError(
-            f"{background[0].file}: it has no items, and no id column that it shares with "
-            f"{responses[0].file}. Give the id the same name in both, or leave this file out."
-        )
-    weights = guesses.weights(data)
-    taken = {*ids, *plan.parts, *(item for items in plan.tests.values() for item in items)}
-    taken |= {*long.values(), "responses"}
-    lines = [
-        f"# Drafted by `difpipe init`{f', which took the data for {plan.study}' if plan.study else ''}.",
-        f"# Check every line marked '{GUESS}', choose the groups, then run `difpipe check` on this file.",
-        "responses:",
-        *_responses(responses, plan, ids, tables),
-        *_background(background, layouts),
-        *_groups([*background, *responses] if not (plan.study and background) else background, taken),
-        *_weights(weights),
-        *_other_tests(plan, _names(responses)),
+def draft_config(paths: Sequence[Path], folder: Path) -> str:
+    """The text of a config that is to be saved in `folder`. A path may be a folder of data files."""
+    files, passed_over = data_files(paths, folder)
+    profiles = profiles_of(files, folder)
+    banks = item_banks(profiles)
+    bank = replace(banks[0], unused=tuple(one.profile.file for one in banks[1:])) if banks else None
+    tables = {one.profile.file for one in banks}
+    data = [answers_in(one, bank) for one in profiles if one.file not in tables]
+    tests, background = delivery.sort_files(data, bank)
+    responses = [one for test in tests for one in test.files]
+    first = responses[0]
+
+    taken = {*first.ids, *(name for one in responses for name in (*one.taken, *one.columns.names))}
+    taken |= {name for test in tests for name in (*test.in_files, *test.in_bank)}
+    # One file of each session would count its people again.
+    people = [one.people for one in _each_person_once(tests)]
+    offered = [
+        one.people for one in (*background, *([] if first.columns.study and background else responses))
     ]
-    return "\n".join(lines) + "\n"
+    found = groups.candidates(offered, people, taken)
+    filters, filtered_on = groups.filters(found)
+
+    shared, own = _shared([_responses(test, tests, bank, folder) for test in tests])
+    study = f", which took the data for {first.columns.study}" if first.columns.study else ""
+    lines: list[Line] = [
+        f"Drafted by `difpipe init`{study}.",
+        f"Check each line marked '{GUESS}', settle each marked '{DECIDE}', and choose the groups.",
+        "Then run `difpipe check` on this file.",
+        *([f"Not read, as they do not look like data: {quoted(passed_over)}."] if passed_over else []),
+        *section("responses", [*shared, *codes.scoring(responses, bank)]),
+        *_background(background, responses),
+        *filters,
+        *groups.groups([one for one in found if one.column not in filtered_on]),
+        *guesses.weights([one.people for one in data]),
+        *(bank.bundles() if bank else []),
+        *(_tests(tests, own) if len(tests) > 1 else _other_subjects(tests[0])),
+    ]
+    return "\n".join(written(lines)) + "\n"
 
 
-def _layout(one: Profile) -> Layout:
-    if one.fixed_width or guesses.long_columns(one):
-        return Layout({"test": ["item*" if one.fixed_width else "*"]})
-    return layout(one)
+def _each_person_once(tests: list[DraftedTest]) -> list[Answers]:
+    """The response files that share no people with an earlier one, as far as their first ids show."""
+    seen: set[str] = set()
+    chosen = []
+    for one in {one.file: one for test in tests for one in test.files}.values():
+        ids = set(one.people.ids(one.ids).to_pylist()) if one.ids else set()
+        if len(ids & seen) <= len(ids) / 2:
+            chosen.append(one)
+            seen |= ids
+    return chosen
 
 
-def _roles(data: list[Profile], layouts: dict[str, Layout]) -> tuple[list[Profile], list[Profile]]:
-    """Response and background files. Of two files about the same people, that with more items is the test."""
-    ranked = sorted(data, key=lambda one: (not layouts[one.file].study, -len(layouts[one.file].items)))
-    if not data or not layouts[ranked[0].file].items:
-        raise InputError(
-            f"No columns of {quoted(one.file for one in data)} look like items, which hold a few "
-            "different values each. Name a file of responses. If one column holds all of a person's "
-            "responses, write the config with responses.response_string."
-        )
-    responses = [ranked[0]]
-    ids = guesses.ids(ranked[0])
-    for one in ranked[1:]:
-        is_alike = bool(set(layouts[one.file].items) & set(layouts[ranked[0].file].items))
-        shares_people = not is_alike and ids and one.has(ids) and _overlap(one, responses, ids)
-        if layouts[one.file].items and not shares_people:
-            responses.append(one)
-    files = {one.file for one in responses}
-    return [one for one in data if one.file in files], [one for one in data if one.file not in files]
+def _responses(
+    test: DraftedTest, tests: list[DraftedTest], bank: ItemBank | None, folder: Path
+) -> list[Line]:
+    first = test.files[0]
+    lines: list[Line] = [Setting("files", _files(test, folder) if len(tests) > 1 else _listed(test), "")]
+    lines += first.layout
+    lines.append(
+        Setting("id", first.ids) if first.ids else "No id column was found, so each row is one person."
+    )
+    stopped = any(
+        delivery.has_repeaters(one) and not any(map(delivery.is_resent, one.files)) for one in tests
+    )
+    lines += delivery.repeated_ids(test, first.ids, delivery.has_repeaters(test) and not stopped)
+    booklet = guesses.booklet(first.people)
+    if booklet and all(one.people.has([booklet]) for one in test.files):
+        count = len({value for one in test.files for value in one.people.counts.get(booklet, ())})
+        lines.append(Setting("booklet", booklet, f"{GUESS}: {count} booklets"))
+    if not test.in_bank:
+        lines += _items(test.items, test)
+    elif first.patterns and first.is_string:
+        lines.append(Setting("items", first.patterns, ""))
+    if test.in_bank and bank and not first.is_string:
+        guessed = list(dict.fromkeys(name for one in test.files for name in one.columns.names))
+        if strangers := sorted(set(guessed) - set(bank.among(guessed)), key=natural):
+            lines.append(f"{DECIDE}: {quoted(strangers)} are left out, unless you add them to the bank.")
+    if bank:
+        include = {name: [typed(value)] for name, value in test.in_bank.items()}
+        own = [Setting("include", include, f"{GUESS}: {len(test.items)} items")] if include else []
+        lines += section("item_table", [*bank.lines(), *own])
+    return lines
 
 
-def _overlap(one: Profile, others: list[Profile], ids: list[str]) -> bool:
-    return any(other.has(ids) and pc.any(pc.is_in(one.ids(ids), other.ids(ids))).as_py() for other in others)
+def _listed(test: DraftedTest) -> list[str]:
+    return [one.file for one in test.files]
 
 
-def _merged(layouts: list[Layout]) -> Layout:
-    tests: dict[str, list[str]] = {}
-    for one in layouts:
-        for test, items in one.tests.items():
-            tests[test] = list(dict.fromkeys([*tests.get(test, []), *items]))
-    return Layout(tests, layouts[0].study, [part for one in layouts for part in one.parts])
+def _files(test: DraftedTest, folder: Path) -> list[str]:
+    """A pattern where one fits, so that a late file is taken in. Resent files must stay last."""
+    listed = _listed(test)
+    start = os.path.commonprefix(listed)  # noqa: RUF071 (a pattern may end within a name)
+    start = start[: max(map(start.rfind, "_- ")) + 1]
+    pattern = f"{start}*{Path(listed[0]).suffix}"
+    if len(listed) < 2 or set(start) & set("*?[") or any(map(delivery.is_resent, test.files)):
+        return listed
+    beside = (Path(start + "_").parent / path.name for path in (folder / (start + "_")).parent.iterdir())
+    is_exact = {path.as_posix() for path in beside if fnmatchcase(path.as_posix(), pattern)} == set(listed)
+    return [pattern] if is_exact else listed
 
 
-def _names(profiles: list[Profile]) -> list[str]:
-    return list(dict.fromkeys(name for one in profiles for name in one.names))
-
-
-def _responses(files: list[Profile], plan: Layout, ids: list[str], tables: list[Profile]) -> list[str]:
-    first = files[0]
-    lines = _entry("files", [one.file for one in files])
-    long = guesses.long_columns(first)
-    if first.fixed_width:
-        lines += _entry("fixed_width", first.fixed_width, "guess: from the blank places")
-        lines += _entry("response_string", "responses", GUESS)
-    if long:
-        lines += _entry("long", long, GUESS)
-    lines += _entry("id", ids, GUESS) if ids else ["  # No id column was found, so each row is one person."]
-    if booklet := guesses.booklet(first):
-        count = len({value for one in files for value in one.counts.get(booklet, ())})
-        lines += _entry("booklet", booklet, f"guess: {count} booklets")
-    if first.fixed_width or long:
-        lines += _entry("items", plan.items)
-    else:
-        items, drop = guesses.patterns(plan.items, _names(files))
-        lines += _entry("items", items, f"guess: {len(plan.items)} items")
-        if drop:
-            lines += _entry("drop", drop, "guess: process data, parts of combined items, and empty columns")
-    if tables:
-        unused = f": in place of {quoted(one.file for one in tables[1:])}" if tables[1:] else ""
-        lines += _entry("item_table", tables[0].file, _one_line(GUESS + unused))
-    if first.fixed_width:
-        return lines + _scoring(string_marks(first), bool(tables))
-    return lines + _item_scoring(files, [long["response"]] if long else plan.items, plan, bool(tables))
-
-
-def _item_scoring(files: list[Profile], columns: list[str], plan: Layout, has_table: bool) -> list[str]:
-    lines, values, unscored = [], Counter[str](), 0
-    starred, credited, labelled_missing = set(), set(), set()
-    for one in files:
-        for name in columns:
-            own = tuple(one.codebook.labels.get(name, {}).values())
-            labelled_missing |= {label for label in own if labels.missing_code(label) is not None}
-            answers = one.answers(name)
-            if labels.starred_key(own):
-                starred.add(name)
-            elif any(labels.credit(label, own) is not None for label in own):
-                credited.add(name)
-            elif plan.study == "TIMSS or PIRLS" and {"10", "20", "70", "79"} & set(answers):
-                unscored += 1
-            else:
-                values += answers
-    if starred:
-        lines.append(f"  # {len(starred)} items are scored by the key that their value labels mark with *.")
-    if credited:
-        lines.append(f"  # {len(credited)} items are scored by the credit that their value labels name.")
-    if unscored:
-        lines += _entry("score_map", IEA_SCORES, "guess: the IEA's two-digit codes")
-        if not labelled_missing:
-            return [*lines, *_entry("omitted", [9, 99], GUESS), *_entry("not_reached", [6, 96], GUESS)]
-    if labelled_missing:
-        lines.append(f"  # Codes labelled {quoted(sorted(labelled_missing))} are taken as such.")
-    return lines + _scoring(values, has_table)
-
-
-def _scoring(values: Counter[str], has_table: bool) -> list[str]:
-    lines = []
-    codes = guesses.missing_codes(values)
-    for kind, own in codes.items():
-        lines += _entry(kind, own, "guess: apart from the other values; check the kind")
-    coded = {canonical(code) for own in codes.values() for code in own}
-    scale = sorted({canonical(value) for value in values} - coded, key=natural)
-    if scale and not has_table and (scale[0] not in ("0", "false") or "a" in scale):
+def _items(items: list[str], test: DraftedTest) -> list[Line]:
+    if (patterns := test.files[0].patterns) is not None:
+        return [Setting("items", patterns, "")] if patterns else []
+    names = list(dict.fromkeys(name for one in test.files for name in one.people.names))
+    chosen, drop = guesses.patterns(items, names)
+    lines: list[Line] = [Setting("items", chosen, f"{GUESS}: {len(items)} items")]
+    if drop:
         lines.append(
-            f"  # The responses are {quoted(scale)}, which are not yet scores. Give each item's key:"
+            Setting("drop", drop, f"{GUESS}: process data, parts of combined items, and empty columns")
         )
-        lines.append("  # item_table: keys.csv  # with the columns item and key")
-        if number(scale[-1]) is not None:
-            lines += [
-                "  # or, if they are ratings:",
-                f"  # min_score: {scale[0]}",
-                f"  # max_score: {scale[-1]}",
-            ]
-    return lines + _entry("blank", "not_administered", "guess: make it omitted if people skipped these items")
+    return lines
 
 
-def _background(files: list[Profile], layouts: dict[str, Layout]) -> list[str]:
+def _shared(each: list[list[Line]]) -> tuple[list[Line], list[list[Line]]]:
+    """The lines that every test has, and each test's other lines. A section is split likewise."""
+    shared: list[Line] = []
+    own: list[list[Line]] = [[] for _ in each]
+    for at, lines in enumerate(each):
+        for line in lines:
+            if isinstance(line, Setting) and isinstance(line.value, tuple):
+                others = [_value(line.key, other) for other in each]
+                common, rest = _shared([list(value or ()) for value in others])
+                shared += section(line.key, common) if at == 0 else []
+                own[at] += section(line.key, rest[at])
+            elif not all(line in other for other in each):
+                own[at].append(line)
+            elif at == 0:
+                shared.append(line)
+    return shared, own
+
+
+def _value(key: str, lines: list[Line]) -> tuple | None:
+    return next((line.value for line in lines if isinstance(line, Setting) and line.key == key), None)
+
+
+def _tests(tests: list[DraftedTest], own: list[list[Line]]) -> list[Line]:
+    entries = []
+    for test, lines in zip(tests, own, strict=True):
+        include = {name: [typed(value)] for name, value in test.in_files.items()}
+        entries += section(
+            test.name, [*section("responses", lines), *([Setting("include", include)] if include else [])]
+        )
+    return section("tests", entries, GUESS)
+
+
+def _other_subjects(test: DraftedTest) -> list[Line]:
+    subjects: dict[str, list[str]] = {}
+    for one in test.files:
+        for name, items in one.columns.tests.items():
+            subjects[name] = list(dict.fromkeys([*subjects.get(name, []), *items]))
+    if len(subjects) < 2:
+        return []
+    main, *others = subjects
+    entries: list[Line] = [Setting(main, {}, "")]
+    for name in others:
+        lines = _items(subjects[name], test)
+        entries += section(
+            name, section("responses", lines if lines[1:] else [*lines, Setting("drop", [], "")])
+        )
+    remark = f"The items above are {main}. To analyse the other subjects too, remove the # below."
+    return [remark, Setting("tests", tuple(entries), "", is_active=False)]
+
+
+def _background(files: list[Answers], responses: list[Answers]) -> list[Line]:
     if not files:
         return []
-    lines = ["background:", *_entry("file", [one.file for one in files], GUESS)]
-    if items := [item for one in files for item in layouts[one.file].items]:
-        remark = f"Its columns {quoted(items, 4)} are not analysed as items. {SESSIONS}"
-        lines += [f"  # {line}" for line in textwrap.wrap(_one_line(remark), WIDTH)]
-    return lines
+    lines: list[Line] = [Setting("file", [one.file for one in files])]
+    ids = responses[0].ids
+    if not ids or not all(one.people.has(ids) for one in files):
+        own = _same_ids(files[0], responses) if len(ids) == 1 else None
+        if not own or not all(one.people.has([own]) for one in files):
+            lacking = next((one for one in files if not ids or not one.people.has(ids)), files[0])
+            raise InputError(
+                f"{lacking.file}: it has no items, and no id column that it shares with "
+                f"{responses[0].file}. Give the id the same name in both, or leave this file out."
+            )
+        lines.append(Setting("id", [own], f"{GUESS}: it holds the ids of the responses"))
+    if items := [item for one in files for item in delivery.numbered(one.items)]:
+        lines.append(f"Its columns {quoted(items, 4)} are not analysed as items.")
+    return section("background", lines)
 
 
-def _groups(profiles: list[Profile], taken: set[str]) -> list[str]:
-    found = guesses.candidates(profiles, taken)
-    if not found:
-        return ["groups: # No column looks like a grouping variable. Add one, or a background file."]
-    chosen = next((one for one in found if one.is_gender or len(one.counts) == 2), found[0])
-    lines = [
-        "groups: # Remove the # before each variable that you want, and check which group is the reference."
-    ]
-    for one in [chosen, *(one for one in found if one is not chosen)][:MOST_CANDIDATES]:
-        counts = "; ".join(f"{value}: {count:,}" for value, count in one.counts.items())
-        lines.append(f"  # {_one_line(f'{one.description} ({counts})')}")
-        entry = f"{_flow(one.column)}: {_flow(one.setting)}"
-        lines.append(f"  {entry} # {GUESS}" if one is chosen else f"  # {entry}")
-    if len(found) > MOST_CANDIDATES:
-        lines.append(
-            f"  # {len(found) - MOST_CANDIDATES} more columns have a few values each, and could be added."
-        )
-    return lines
-
-
-def _weights(weights: dict[str, Any]) -> list[str]:
-    remarks = {"jackknife": "guess: 1 replicate per zone for studies up to 2011"}
-    entries = [line for key, value in weights.items() for line in _entry(key, value, remarks.get(key, GUESS))]
-    return ["weights:", *entries] if weights else []
-
-
-def _other_tests(plan: Layout, names: list[str]) -> list[str]:
-    if len(plan.tests) < 2:
-        return []
-    main, *others = plan.tests
-    lines = ["tests:", f"  {main}: {{}}"]
-    for test in others:
-        items, drop = guesses.patterns(plan.tests[test], names)
-        lines += [f"  {test}:", "    responses:"]
-        lines += [f"    {line}" for line in (*_entry("items", items), *_entry("drop", drop))]
-    return [
-        f"# The items above are {main}. To analyse the other subjects too, remove the # below.",
-        *(f"# {line}" for line in lines),
-    ]
-
-
-def _entry(key: str, value: Any, remark: str = "") -> list[str]:
-    """One setting of a section. A long list goes on the lines below its key."""
-    comment = f" # {remark}" if remark else ""
-    text = _flow(value)
-    if len(key) + len(text) <= WIDTH or not isinstance(value, list):
-        return [f"  {key}: {text}{comment}"]
-    rows = [""]
-    for entry in map(_flow, value):
-        if len(rows[-1]) + len(entry) > WIDTH and rows[-1]:
-            rows.append("")
-        rows[-1] += f" {entry},"
-    return [f"  {key}: [{comment}", *(f"   {row}" for row in rows), "    ]"]
-
-
-def _flow(value: Any) -> str:
-    """A value on one line of YAML, quoted where it must be."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_flow(key)}: {_flow(entry)}" for key, entry in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_flow, value)) + "]"
-    style = '"' if isinstance(value, str) and not re.fullmatch(r"\w[\w ./-]*", value) else None
-    return yaml.safe_dump(
-        [value], default_flow_style=True, default_style=style, allow_unicode=True, width=2**30
-    )[1:-2]
-
-
-def _one_line(text: str) -> str:
-    return " ".join("".join(mark if mark.isprintable() else " " for mark in text).split())
+def _same_ids(background: Answers, responses: list[Answers]) -> str | None:
+    """The background's column that holds most of a response file's ids, under another name."""
+    wanted = responses[0].people.ids(responses[0].ids)
+    for name in background.people.names:
+        is_unique = background.people.distinct_share([name]) >= guesses.NEARLY_UNIQUE
+        if is_unique and pc.mean(pc.is_in(wanted, background.people.ids([name]))).as_py() > 0.5:
+            return name
+    return None

@@ -2,50 +2,82 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import compress, product, takewhile
-from string import ascii_lowercase
-from typing import Any
+from collections.abc import Sequence
+from itertools import product
 
-import numpy as np
-
-from difpipe.inputs.checks.stray_codes import stray_codes
+from difpipe.inputs.draft.lines import Line, Setting, section
 from difpipe.inputs.draft.profile import Profile
-from difpipe.inputs.scoring.item_table import OTHER_NAMES
-from difpipe.inputs.text import canonical, folded, matching, natural, number
+from difpipe.inputs.text import folded, matching
 
 _PERSON = re.compile(
     r"(^|[^a-z])id|id($|[^a-z])|stidstd|^(student|person|candidate|examinee|subject|pupil)[\w .#]{0,7}$"
+    r"|^(ssid|sasid|uid|login|username|(reg|roll|registration)[ _]?(no|number))$"
 )
 _WIDER = re.compile(r"^(cnt|country|idcntry)$|school|class|district")
-_DESIGN = re.compile(r"^(id|jk|w_|wgt|wvar)|id$|wgt$|weight|^total|^pv\d|book(let)?$|^form$")
-_GENDER = re.compile(r"(^|[^a-z])(it)?(sex|gender|female|male|girl)($|[^a-z])")
-_SOCIAL = re.compile(
-    r"lang|ethnic|race|minority|books|educat|born|immig|disab|\bell\b|lunch|^country|^cnt\b|resources"
+_COUNTRY = ("idcntry", "cnt")
+_WEIGHTS = (
+    "totwgt",
+    "totwgts",
+    "wfstuwt",
+    "studwgt",
+    "weight",
+    "weights",
+    "wgt",
+    "wt",
+    "samplingweight",
+    "origwt",
 )
-_KINDS = {"not_reached": ("6", "96", "r"), "not_administered": ("7", "97", "n")}
-MOST_GROUP_VALUES = 15
+# TIMSS and PIRLS by student and by school, then ICCS and ICILS.
+_JACKKNIVES = (("jkzone", ("jkrep", "jkindic"), 2), ("jkczone", ("jkcrep",), 2), ("jkzones", ("jkreps",), 1))
 NEARLY_UNIQUE = 0.8
+MOST_RECORDS = 10
 
 
 def ids(profile: Profile, item: str | None = None) -> list[str]:
     """The fewest id-like columns that tell the rows apart, together with a long file's `item` column."""
     named = [name for name in profile.names if _PERSON.search(name.casefold()) and name != item]
     wider = [name for name in profile.names if _WIDER.search(name.casefold())]
+    named = [
+        name
+        for name in named
+        if name not in record_columns(profile) and profile.counts.get(name) != Counter()
+    ]
     own = sorted((name for name in named if name not in wider), key=lambda name: "stu" not in name.casefold())
-    country = profile.named("idcntry", "cnt")
+    country = profile.named(*_COUNTRY)
+    record = [*filter(None, [item]), *record_columns(profile)]
     # An id that a few rows repeat is still the id. Without it, those people would count twice unnoticed.
     for needed, name, extra in product((1, NEARLY_UNIQUE), own, ([], wider[:1], wider[:2], wider)):
-        if profile.distinct_share([*extra, name, *filter(None, [item])]) >= needed:
+        if profile.distinct_share([*extra, name, *record]) >= needed:
             # The IEA's ids start again in each country.
             is_national = country not in extra and folded(name) == "idstud"
             return [country, *extra, name] if country and is_national else [*extra, name]
     return []
 
 
+def attempt(profile: Profile) -> str | None:
+    return profile.named("attempt", "attemptnumber", "attemptno", "attemptnum", "sitting")
+
+
+def record_columns(profile: Profile) -> list[str]:
+    """The columns that tell one person's rows apart."""
+    subject = profile.named("subject", "subjectarea", "contentarea", "test", "testname")
+    found = [attempt(profile), profile.named("session", "sessionnumber"), subject]
+    return [name for name in found if name and len(profile.counts.get(name, ())) in range(1, MOST_RECORDS)]
+
+
 def booklet(profile: Profile) -> str | None:
-    name = profile.named("idbook", "bookid", "booklet", "bookletid", "form", "formid", "testform", "book")
+    name = profile.named(
+        "idbook",
+        "bookid",
+        "booklet",
+        "bookletid",
+        "form",
+        "formid",
+        "formnumber",
+        "formcode",
+        "testform",
+        "book",
+    )
     return name if name in profile.counts else None
 
 
@@ -54,11 +86,6 @@ def long_columns(profile: Profile) -> dict[str, str] | None:
     response = profile.named("itemscore", "score", "response", "resp", "answer", "rating", "correct", "value")
     is_long = item and response and profile.distinct_share([item]) < 1
     return {"item": item, "response": response} if item and response and is_long else None
-
-
-def is_item_table(profile: Profile) -> bool:
-    item = profile.named("item", *OTHER_NAMES["item"])
-    return item is not None and profile.distinct_share([item]) == 1
 
 
 def patterns(items: list[str], names: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -92,96 +119,28 @@ def _fits(matches: list[str], own: list[str], prefix: str) -> bool:
     return are_related and sum("_" not in name for name in others) < len(own)
 
 
-def missing_codes(values: Iterable[str]) -> dict[str, list[Any]]:
-    """The values that lie apart from the scores and the options, by the kind they usually stand for."""
-    forms = set(map(canonical, values))
-    letters = _run(ascii_lowercase, forms)
-    scores = _run([str(n) for n in range("0" not in forms, 100)], forms)
-    if not letters and not scores:
-        return {}
-    codes = defaultdict(list)
-    for form in sorted(forms, key=natural):
-        if form not in scores and not set(form) <= {*letters, ","}:
-            kind = next((kind for kind, usual in _KINDS.items() if form in usual), "omitted")
-            codes[kind].append(typed(form))
-    return dict(codes)
+def weights(profiles: Sequence[Profile]) -> list[Line]:
+    """A school is a sampled cluster only where there are weights, or its column has a survey's name."""
 
-
-def _run(marks: Sequence[str], forms: set[str]) -> list[str]:
-    """The first marks, as far as each one occurs. One alone is no scale."""
-    run = list(takewhile(forms.__contains__, marks))
-    return run if len(run) > 1 else []
-
-
-def typed(value: str) -> int | str:
-    """A value as it is best written in YAML."""
-    return int(value) if re.fullmatch(r"0|-?[1-9]\d*", value) else value
-
-
-def weights(profiles: Sequence[Profile]) -> dict[str, Any]:
     def named(*candidates: str) -> str | None:
         return next(filter(None, (profile.named(*candidates) for profile in profiles)), None)
 
-    column = named(
-        "totwgt", "wfstuwt", "studwgt", "weight", "weights", "wgt", "wt", "samplingweight", "origwt"
-    )
-    if not column:
-        return {}
+    column = named(*_WEIGHTS)
+    lines: list[Line] = [Setting("column", column)] if column else []
     names = [name for profile in profiles for name in profile.names]
-    if (zone := named("jkzone")) and (half := named("jkrep", "jkindic")):
-        return {"column": column, "jackknife": {"zone": zone, "half": half, "replicates_per_zone": 2}}
+    for zones, halves, per_zone in _JACKKNIVES:
+        if (zone := named(zones)) and (half := named(*halves)):
+            jackknife = {"zone": zone, "half": half, "replicates_per_zone": per_zone}
+            remark = "guess: 1 replicate per zone for TIMSS and PIRLS up to 2011"
+            return section("weights", [*lines, Setting("jackknife", jackknife, remark)])
     for pattern in ("W_FSTURWT*", "W_FSTR*"):
-        if matching([pattern], names):
-            return {"column": column, "replicates": {"columns": [pattern], "fay": 0.5}}
-    school = named("idschool", "schoolid", "cntschid", "school", "cluster", "psu")
-    return {"column": column, **({"cluster": school} if school else {})}
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A possible grouping variable. `counts` is by value label, or by value where there is none."""
-
-    column: str
-    description: str
-    counts: dict[str, int]
-    setting: dict[str, Any]
-    is_gender: bool
-    is_social: bool
-
-
-def candidates(profiles: Sequence[Profile], taken: set[str]) -> list[Candidate]:
-    """Columns with a few values, the usual subjects of a fairness review first."""
-    found: dict[str, Candidate] = {}
-    for profile in profiles:
-        for name in profile.names:
-            is_free = name not in taken and name not in found and not _DESIGN.search(name.casefold())
-            if is_free and 2 <= len(profile.answers(name)) <= MOST_GROUP_VALUES:
-                found[name] = _candidate(profile, name)
-    # ITSEX comes from the school's list, and is more complete than the student's own answer.
-    return sorted(
-        found.values(), key=lambda one: (one.column != "ITSEX", not one.is_gender, not one.is_social)
-    )
-
-
-def _candidate(profile: Profile, name: str) -> Candidate:
-    spelled: dict[str, str] = {}
-    counts: Counter[str] = Counter()
-    for value, count in sorted(profile.answers(name).items(), key=lambda entry: natural(entry[0])):
-        form = canonical(value)
-        counts[spelled.setdefault(form, profile.codebook.label(name, form) or value)] += count
-    description = profile.codebook.descriptions.get(name, "")
-    words = f"{name} {description}".casefold()
-    is_gender = bool(_GENDER.search(words))
-    largest = [value for value, _ in counts.most_common()]
-    if is_gender:
-        largest[:2] = sorted(
-            largest[:2], key=lambda value: folded(value) not in ("m", "male", "boy", "man", "0")
+        if column and matching([pattern], names):
+            return section("weights", [*lines, Setting("replicates", {"columns": [pattern], "fay": 0.5})])
+    if school := named("idschool", "cntschid", "psu", *(("schoolid", "school", "cluster") if column else ())):
+        # Schools are numbered within their country.
+        country = named(*_COUNTRY, "country")
+        is_national = any(
+            one.has([school]) and len(one.counts.get(country or "", ())) > 1 for one in profiles
         )
-    focal = [typed(largest[1])] if len(largest) == 2 or is_gender else "each"
-    setting: dict[str, Any] = {"reference": [typed(largest[0])], "focal": focal}
-    amounts = np.array([number(canonical(value)) for value in counts], dtype=float)
-    if focal == "each" and np.isfinite(amounts).all():
-        is_code = np.isin(amounts, stray_codes(amounts))
-        scale, codes = ([typed(value) for value in compress(counts, mask)] for mask in (~is_code, is_code))
-        setting = {"focal": {"at_most": scale[len(scale) // 2 - 1]}} | ({"unknown": codes} if codes else {})
-    return Candidate(name, description, dict(counts), setting, is_gender, bool(_SOCIAL.search(words)))
+        lines.append(Setting("cluster", [country, school] if is_national else school))
+    return section("weights", lines)

@@ -1,7 +1,9 @@
 """What a file's columns hold, as far as drafting a config needs to know."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +19,7 @@ from difpipe.inputs.scoring.labels import means_unknown
 from difpipe.inputs.text import BLANKS, bare, canonical, find, plain
 
 MOST_VALUES = 200
-LINE = {"line": "1-20000"}
+SAMPLE_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,10 @@ class Profile:
     head: pa.Table
     codebook: Codebook
     counts: dict[str, Counter[str]]
+    n_rows: int
     fixed_width: dict[str, str] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [name for name in self.head.column_names if not is_unnamed(name)]
 
@@ -51,6 +54,13 @@ class Profile:
             }
         )
 
+    def labels(self, name: str) -> tuple[str, ...]:
+        return tuple(self.codebook.labels.get(name, {}).values())
+
+    def texts(self, name: str, most: int | None = None) -> list[str]:
+        """A column's first values, row by row."""
+        return list(as_text(self.head[name][:most]).to_pylist())
+
     def ids(self, names: list[str]) -> pa.ChunkedArray:
         return joined_ids([self.head[find(name, self.names)] for name in names])
 
@@ -61,15 +71,22 @@ class Profile:
         return all(find(name, self.names) for name in names)
 
 
-def profile(file: str, folder: Path, spans: dict[str, str] | None = None) -> Profile:
+def read_profile(file: str, folder: Path, spans: dict[str, str] | None = None) -> Profile:
     table = open_table(Source(file, folder, FileOptions(fixed_width=spans)))
-    if len(table.names) == 1 and not spans:
-        return profile(file, folder, _spans(file, folder))
-    counts: dict[str, Counter[str]] = {name: Counter() for name in table.names}
-    head = None
-    for chunk, _ in numbered_chunks(table, file, "rows"):
+    chunks = (chunk for chunk, _ in numbered_chunks(table, file, "rows"))
+    return profile_of(file, chunks, table.codebook, spans)
+
+
+def profile_of(
+    file: str, chunks: Iterable[pa.Table], codebook: Codebook, spans: dict[str, str] | None = None
+) -> Profile:
+    counts: dict[str, Counter[str]] = {}
+    head, n_rows = None, 0
+    for whole in chunks:
+        chunk = whole.filter(filled_rows(whole, np.zeros(whole.num_rows, dtype=bool)))
+        n_rows += chunk.num_rows
         if head is None:
-            head = chunk.filter(filled_rows(chunk, np.zeros(chunk.num_rows, dtype=bool)))
+            head, counts = chunk, {name: Counter() for name in chunk.column_names}
         for name in list(counts):
             found = [] if chunk[name].null_count == chunk.num_rows else pc.value_counts(chunk[name])
             if len(found) <= MOST_VALUES:
@@ -80,24 +97,4 @@ def profile(file: str, folder: Path, spans: dict[str, str] | None = None) -> Pro
                 del counts[name]
     if head is None or not head.num_rows:
         raise no_rows(file)
-    return Profile(file, head, table.codebook, counts, spans or {})
-
-
-def _spans(file: str, folder: Path) -> dict[str, str]:
-    """Take the runs of characters between all-blank places as columns, and the longest as the responses."""
-    first = next(open_table(Source(file, folder, FileOptions(fixed_width=LINE))).chunks)["line"]
-    lines = [line for line in first[:2000].to_pylist() if line.strip()]
-    used = np.zeros(max(map(len, lines)) + 2, dtype=np.int8)
-    for line in lines:
-        used[1 : len(line) + 1] |= np.array([not mark.isspace() for mark in line])
-    runs = np.flatnonzero(np.diff(used)).reshape(-1, 2)
-    longest = int(np.diff(runs).argmax())
-    names = [
-        "responses" if at == longest else "id" if at == 0 else f"column_{at + 1}" for at in range(len(runs))
-    ]
-    return {name: f"{start + 1}-{stop}" for name, (start, stop) in zip(names, runs, strict=True)}
-
-
-def string_marks(profile: Profile) -> Counter[str]:
-    """How often each character occurs in a fixed-width file's response string."""
-    return Counter("".join(as_text(profile.head["responses"][:5000]).to_pylist()).replace(" ", ""))
+    return Profile(file, head, codebook, counts, n_rows, spans or {})

@@ -46,6 +46,15 @@ class Codebook:
     def label(self, column: str, value: str) -> str:
         return self.labels.get(column, {}).get(value, "")
 
+    def for_items(self, response: str, items: list[str]) -> "Codebook":
+        """In a long file, the response column's labels and missing codes hold for every item."""
+        labels, missing = self.labels.get(response), self.missing.get(response)
+        return Codebook(
+            self.descriptions,
+            self.labels | (dict.fromkeys(items, labels) if labels else {}),
+            self.missing | (dict.fromkeys(items, missing) if missing else {}),
+        )
+
     def is_missing(self, column: str, value: str) -> bool:
         amount = number(value) if column in self.missing else None
         return any(

@@ -10,11 +10,15 @@ from difpipe.inputs.checks.plausibility import parts_by_item
 from difpipe.inputs.draft.profile import Profile
 from difpipe.inputs.text import canonical, folded, number
 
-_TIMSS_ITEM = re.compile(r"([MS][EPNQ]?)\d{5,6}[A-Z]{0,2}", re.IGNORECASE)
-_PIRLS_ITEM = re.compile(r"(R[PE]?)\d{2,3}[A-Z]\d\d[A-Z]{0,2}", re.IGNORECASE)
+_TIMSS_ITEM = re.compile(r"([MS][EPNQ]?)\d\d(\d{3,4}|[A-Z]\d\d)[A-Z]{0,2}", re.IGNORECASE)
+_PIRLS_ITEM = re.compile(r"(R[PE]?|[EL])\d{2,3}[A-Z]\d\d[A-Z]{0,2}", re.IGNORECASE)
+_ICCS_ITEM = re.compile(r"(C)[IA]\d\w\w[A-Z]\d", re.IGNORECASE)
+# Problem-solving tasks, ePIRLS and PIRLS Literacy are scored with the items of the same booklets.
+_SAME_TEST = {"MQ": "ME", "SQ": "SE", "E": "RE", "L": "R"}
+_SCORED_LABEL = re.compile(r"\*$|^(in|partially )?correct\b|\b(no|partial|full) credit", re.IGNORECASE)
 _PISA_PAPER_ITEM = re.compile(r"P?([MRS])\d\d\wQ\d\d[A-Z]?[TD]?S?", re.IGNORECASE)
 _PISA_COMPUTER_ITEM = re.compile(r"[CD]([MRSF])\w{3,4}Q\d\d(?!VS)[A-Z]{0,2}[SC]", re.IGNORECASE)
-_SUBJECTS = {"M": "mathematics", "R": "reading", "S": "science", "F": "finance"}
+_SUBJECTS = {"M": "mathematics", "R": "reading", "S": "science", "F": "finance", "C": "civics"}
 _NOT_AN_ITEM = re.compile(
     r"w_|w(ei)?g(h)?t|pv\d|jk|rep\d|rt_?\d|time|race|ethnic|.*[\W_](time|rt)$", re.IGNORECASE
 )
@@ -22,7 +26,7 @@ MOST_ITEM_VALUES = 20
 
 
 @dataclass(frozen=True)
-class Layout:
+class ItemColumns:
     """`tests` has the items of each subject, the main one first. `parts` are columns that make up an item."""
 
     tests: dict[str, list[str]]
@@ -33,35 +37,53 @@ class Layout:
     def items(self) -> list[str]:
         return next(iter(self.tests.values()), [])
 
+    @property
+    def names(self) -> list[str]:
+        return [*self.parts, *(name for items in self.tests.values() for name in items)]
 
-def layout(profile: Profile) -> Layout:
+
+def item_columns(profile: Profile, in_bank: list[str]) -> ItemColumns:
+    """`in_bank` are the columns that an item table names."""
     filled = [name for name in profile.names if profile.counts.get(name)]
-    if profile.named("idstud") and (tests := _subjects(filled, _TIMSS_ITEM, _PIRLS_ITEM)):
+    if profile.named("idstud") and (tests := _iea_subjects(profile, filled)):
         parts = {part for own in parts_by_item(profile.names, fewest=1).values() for part in own}
         kept = {test: [name for name in names if name not in parts] for test, names in tests.items()}
-        return Layout(kept, "TIMSS or PIRLS", [name for name in filled if name in parts])
+        return ItemColumns(kept, "a study of the IEA", [name for name in filled if name in parts])
     if tests := _subjects(filled, _PISA_PAPER_ITEM, _PISA_COMPUTER_ITEM):
         scored = {test: _scored_versions(names) for test, names in tests.items()}
         answered = {
             test: sum(profile.counts[name].total() for name in names) for test, names in scored.items()
         }
-        return Layout(dict(sorted(scored.items(), key=lambda test: -answered[test[0]])), "PISA")
+        return ItemColumns(dict(sorted(scored.items(), key=lambda test: -answered[test[0]])), "PISA")
     if profile.named("idstud") and profile.named("idcntry"):
-        return Layout({})  # A questionnaire file of the IEA.
+        return ItemColumns({})  # A questionnaire file of the IEA.
     candidates = [
         n for n in filled if len(profile.counts[n]) <= MOST_ITEM_VALUES and not _NOT_AN_ITEM.match(n)
     ]
-    items = _numbered_families(profile, candidates) or _longest_run(profile, candidates)
-    parts = {part for own in parts_by_item(items).values() for part in own}
+    guessed = _numbered_families(profile, candidates) or _longest_run(profile, candidates)
+    chosen = {*guessed, *in_bank}
+    items = [name for name in profile.names if name in chosen]
+    parts = {part for own in parts_by_item(items).values() for part in own} - set(in_bank)
     tests = {"test": [name for name in items if name not in parts]} if items else {}
-    return Layout(tests, parts=[name for name in items if name in parts])
+    return ItemColumns(tests, parts=[name for name in items if name in parts])
+
+
+def _iea_subjects(profile: Profile, names: list[str]) -> dict[str, list[str]]:
+    """A column whose value labels name a key or a credit is an item too, however it is named."""
+    tests = _subjects(names, _TIMSS_ITEM, _PIRLS_ITEM, _ICCS_ITEM)
+    known = {name for items in tests.values() for name in items}
+    for name in names:
+        if name not in known and any(map(_SCORED_LABEL.search, profile.labels(name))):
+            alike = (test for test, items in tests.items() if items[0][0] == name[0])
+            tests.setdefault(next(alike, "other"), []).append(name)
+    return tests
 
 
 def _subjects(names: list[str], *patterns: re.Pattern[str]) -> dict[str, list[str]]:
     by_prefix = defaultdict(list)
     for name in names:
         if found := next(filter(None, (pattern.fullmatch(name) for pattern in patterns)), None):
-            by_prefix[found[1].upper()].append(name)
+            by_prefix[_SAME_TEST.get(found[1].upper(), found[1].upper())].append(name)
     tests = {}
     for prefix, own in by_prefix.items():
         is_alone = sum(other[0] == prefix[0] for other in by_prefix) == 1
