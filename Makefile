@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 WORKFLOW := Snakefile rules
 
-.PHONY: demo demo-data test lint format bench validate studies test-faults test-install test-conda test-slurm test-answers pins schema
+.PHONY: demo demo-data test lint format bench validate studies test-faults test-install test-conda test-slurm test-answers test-firefox pins schema
 
 demo: demo-data  ## Run a simulated testing cycle into results/
 	$(BIN)/difpipe run config/config.yaml
@@ -52,6 +52,10 @@ test-slurm: $(INSTALLED)  ## A cycle and a study on a one-node Slurm on loopback
 
 test-answers: $(INSTALLED)  ## R gives the stored MIMIC answers again; needs Rscript
 	$(BIN)/pytest -m answers
+
+test-firefox: $(INSTALLED)  ## The report in Firefox; needs it, geckodriver and pdftotext
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.txt -e '.[firefox]'
+	$(BIN)/pytest -m firefox
 
 pins:  ## Renew requirements.txt; needs uv
 	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \

@@ -134,3 +134,16 @@ def cycles(analysed):
         analysed(*generate(scenario, k).frames(), cycle=f"year {k}", mimic={"methods": ["dftd"]})
         for k in range(6)
     ]
+
+
+@pytest.fixture
+def decided(tmp_path):
+    """One of `cycles`, with the board's decision on item_03."""
+
+    def with_decision(run, decision):
+        answers = {"cycle": run.cycle, "test": "main", "item": "item_03", "variable": "g1"}
+        answers |= {"reference": 0, "focal": 1, "decision": decision}
+        pd.DataFrame([answers]).to_excel(tmp_path / f"{decision}.xlsx", index=False, engine="xlsxwriter")
+        return replace(run, decisions=tmp_path / f"{decision}.xlsx")
+
+    return with_decision

@@ -3,13 +3,11 @@
 import os
 import shutil
 import subprocess
-from dataclasses import replace
 from urllib.parse import urlencode
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from xlsxwriter import Workbook
 
 from difpipe.report.words import link, place
 
@@ -273,16 +271,7 @@ def test_several_tests_filter_by_test_and_print_in_full(show, demo, cycles, publ
     assert column(page, "Test") == ["reading"] * 12
 
 
-def test_items_show_earlier_effects_decisions_and_the_pooled_estimate(show, cycles, publish, tmp_path):
-    def decided(run, decision):
-        answers = {"cycle": run.cycle, "test": "main", "item": "item_03", "variable": "g1"}
-        answers |= {"reference": 0, "focal": 1, "decision": decision}
-        with Workbook(tmp_path / f"{decision}.xlsx") as book:
-            sheet = book.add_worksheet()
-            sheet.write_row(0, 0, answers)
-            sheet.write_row(1, 0, answers.values())
-        return replace(run, decisions=tmp_path / f"{decision}.xlsx")
-
+def test_items_show_earlier_effects_decisions_and_the_pooled_estimate(show, cycles, publish, decided):
     earlier = publish(decided(cycles[0], "keep"))
     results = publish(decided(cycles[1], "revise"), history=[earlier.folder])
     page = show(results, link("main/item_03/g1/1"))

@@ -6,7 +6,7 @@ import pandas as pd
 
 from difpipe.core.groups import Comparison
 
-# A row that these are about says so itself.
+# The page says what could not be analysed in a place of its own, and on each row.
 UNANALYSED = ["mh_not_run", "mh_unmatched"]
 
 

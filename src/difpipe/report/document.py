@@ -9,6 +9,7 @@ import pandas as pd
 
 from difpipe.core.privacy import FEWEST
 from difpipe.core.tables import COMPARISON_KEY, listed
+from difpipe.report.cautions import UNANALYSED
 from difpipe.report.counts import SIGNED, in_config_order, side_by_side
 from difpipe.report.cycle import CycleResults
 from difpipe.report.listing import page_rows
@@ -55,7 +56,7 @@ def _first_screen(cycle: CycleResults, rows: pd.DataFrame, comparisons: pd.DataF
         "expectation": expectation(rows),
         "first_findings": findings[~findings["explained_away"]].head(FIRST).to_dict("records"),
         "rules": _tests_with({name: test.rule.describe() for name, test in cycle.tests.items()}),
-        "warnings": messages(cycle, warning=True),
+        "warnings": messages(cycle, warning=True, without=UNANALYSED),
         "comparisons": comparisons.to_dict("records"),
         "all_comparisons": {name: sums.sum() for name, sums in comparisons.select_dtypes("number").items()},
         "unanalysed": unanalysed(cycle.tables),

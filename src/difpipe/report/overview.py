@@ -1,5 +1,7 @@
 """A cycle in a few words and counts, for the page's first screen, the workbook and the console."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 
 from difpipe.core.tables import COMPARISON_KEY, listed
@@ -36,11 +38,11 @@ def summarise(cycle: CycleResults) -> CycleSummary:
     )
 
 
-def messages(cycle: CycleResults, *, warning: bool) -> tuple[str, ...]:
+def messages(cycle: CycleResults, *, warning: bool, without: Iterable[str] = ()) -> tuple[str, ...]:
     """Each warning, or each other note, once, with the tests that it is about."""
     notes = cycle.tables["notes"]
     tests: dict[str, list[str]] = {}
-    for note in notes[notes["warning"] == warning].itertuples():
+    for note in notes[(notes["warning"] == warning) & ~notes["code"].isin(without)].itertuples():
         tests.setdefault(note.message, []).extend(filter(None, [note.test]))
     several = len(cycle.tests) > 1
     return tuple(

@@ -72,7 +72,7 @@ def page_data(cycle: CycleResults, rows: pd.DataFrame, comparisons: pd.DataFrame
         "labels": [[name, _column(tables["items"][name].fillna(""))] for name in labels],
         "decisions": _columns(decisions[["row", "decision", "reason", "decided_by"]]),
         "evidence": attach(_evidence(tables["mh"], tables["mimic"], carded), carded, EVIDENCE),
-        "matched": attach(tables["mh"], carded, list(tables["mh"].filter(like="matched_"))),
+        "matched": attach(tables["mh"], carded, ["matched_reference", "matched_focal"]),
         "levels": _columns(_levels(tables["levels"], carded)),
         "curves": attach(tables["curves"], carded, ["position", "reference_score", "focal_score"]),
         "options": _columns(_options(tables["options"], on_list)),

@@ -35,7 +35,7 @@ function beforePrint() {
   document.body.classList.toggle("packet", packet);
   drawRows(flags, Infinity);
   drawCards(flags, Infinity);
-  if (packet) return;
+  if (packet) return markIdleColumns(flags);
   unfolded = [...document.querySelectorAll("details:not([open], .reason)")];
   for (const section of unfolded) section.open = true;
   drawPictures(true);

@@ -20,6 +20,13 @@ for (const [name, selector] of Object.entries({ rows: "#item-table tbody tr:not(
 }
 document.addEventListener("submit", (event) => event.preventDefault());
 document.addEventListener("click", follow);
+// Browsers limit how often the history may be written, so it waits for a pause in the scrolling.
+let pause;
+window.addEventListener("scroll", () => {
+  clearTimeout(pause);
+  pause = setTimeout(keepScrolling, 150);
+});
+history.scrollRestoration = "manual";
 window.addEventListener("popstate", readAddress);
 window.addEventListener("resize", () => matchMedia("screen").matches && drawPictures());
 readAddress();

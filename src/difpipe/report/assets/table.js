@@ -115,6 +115,16 @@ function line(flag, under = false) {
   return html("tr", { id: `line-${flag.row}`, class: under && "under" }, COLUMNS.map(cell));
 }
 
+// Paper is narrow, so it does without a column that the packet's title gives, or that is empty.
+function markIdleColumns(flags) {
+  const given = { Test: view.test, Comparison: COMPARISONS.has(view.comparison), Verdict: view.verdict in VERDICTS };
+  COLUMNS.forEach(({ title, key }, k) => {
+    if (given[title] || flags.every((flag) => key(flag) === "")) {
+      for (const row of itemTable.rows) row.cells[k].classList.add("idle");
+    } else itemTable.tHead.rows[0].cells[k].classList.remove("idle");
+  });
+}
+
 function drawRows(flags, most) {
   itemTable.tBodies[0].replaceChildren(...flags.slice(0, most).flatMap((flag) => [line(flag), ...shownUnder(flag).map((echo) => line(echo, true))]));
   COLUMNS.forEach(({ title }, k) => {

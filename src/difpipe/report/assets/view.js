@@ -23,19 +23,25 @@ function asked(fragment) {
   return Object.fromEntries(given.filter(([name]) => Object.hasOwn(DEFAULTS, name)));
 }
 
-// Each entry of the history that has been shown is marked. On a return to it, the browser restores the scrolling.
+// Each entry of the history holds its scrolling, which Firefox would otherwise lose on a reload.
+const keepScrolling = () => history.replaceState({ top: scrollY }, "");
+
 function go(changes, how = "pushState") {
+  if (how === "pushState") keepScrolling();
   Object.assign(view, { at: "" }, changes);
-  history[how]("shown", "", address(view));
+  history[how](null, "", address(view));
   draw();
   goToPlace();
+  keepScrolling();
 }
 
 function readAddress() {
+  const left = history.state;
   Object.assign(view, DEFAULTS, asked(location.hash));
   for (const name of ["rows", "cards"]) view[name] = Math.max(+view[name] || 0, DEFAULTS[name]);
-  if (history.state) draw();
-  else go(reaching(view.at), "replaceState");
+  if (!left) return go(reaching(view.at), "replaceState");
+  draw();
+  scrollTo(left);
 }
 
 // The changes that bring a place into view. A finding may be one that the filters hide.
