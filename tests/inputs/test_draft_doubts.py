@@ -127,3 +127,10 @@ def test_the_design_is_found_under_its_other_names(frame, drafted):
 def test_no_cut_is_drafted_on_codes_that_name_things(frame, drafted):
     _, config = drafted(data=frame.drop(columns="gender").assign(language=np.resize([1, 1, 2, 3, 4], 120)))
     assert (config.groups["language"].reference, config.groups["language"].focal) == ([1], "each")
+
+
+def test_a_weight_that_differs_in_one_row_of_a_long_file_is_named_and_not_dropped(frame, drafted, tmp_path):
+    rows = frame.melt(["id", "gender", "age"], var_name="item", value_name="score").assign(weight=2)
+    rows.loc[200, "weight"] = 3
+    with pytest.raises(InputError, match="'weight' changes within a person"):
+        check(drafted(data=rows)[1], tmp_path)

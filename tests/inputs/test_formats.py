@@ -41,6 +41,7 @@ SAVED = {
     "units under the header": lambda frame: csv(frame).replace(
         "\n", "\n,M/F,years" + ",points" * 6 + "\n", 1
     ),
+    "a count of the records": lambda frame: csv(frame) + "TRAILER,120\n(120 rows affected)\n",
     "line break in a value": lambda frame: csv(frame.assign(remark="left\nearly")),
 }
 

@@ -16,6 +16,8 @@ from difpipe.inputs.formats.table import Codebook
 from difpipe.inputs.read.columns import as_text, levels
 from difpipe.inputs.text import canonical, quoted
 
+STEADY_SHARE = 0.95
+
 
 @dataclass(frozen=True)
 class Answers:
@@ -143,6 +145,7 @@ def _long(profile: Profile, long: dict[str, str]) -> Answers:
 
 
 def _is_steady(profile: Profile, name: str, first_row: Array) -> bool:
+    """A few cells that disagree are faults for `check` to name, and do not make the column an item's."""
     found = levels(as_text(profile.head[name]))
     is_empty = np.array([value == "" for value in found.values])
-    return bool(((found.index == found.index[first_row]) | is_empty[found.index]).all())
+    return bool(((found.index == found.index[first_row]) | is_empty[found.index]).mean() > STEADY_SHARE)

@@ -28,15 +28,17 @@ def fixed_width_profile(file: str, folder: Path) -> Profile:
     return read_profile(file, folder, spans)
 
 
-def characters(strings: list[str]) -> Array:
+def characters(strings: list[str], length: int | None = None) -> Array:
     """(strings, places), with spaces after a short one."""
-    length = max([1, *map(len, strings)])
-    return np.array([string.ljust(length) for string in strings]).view("U1").reshape(-1, length)
+    length = length or max([1, *map(len, strings)])
+    return np.array([string.ljust(length)[:length] for string in strings]).view("U1").reshape(-1, length)
 
 
 def marks_of(profile: Profile, column: str) -> Array:
     """(people, places) the first rows of a column of strings."""
-    return characters(profile.head[column][:SAMPLE_ROWS].cast(pa.string()).fill_null("").to_pylist())
+    marks = characters(profile.head[column][:SAMPLE_ROWS].cast(pa.string()).fill_null("").to_pylist())
+    used = np.flatnonzero((marks != " ").any(axis=0))
+    return marks[:, used[0] : used[-1] + 1] if len(used) else marks
 
 
 def odd_places(marks: Array) -> Array:
@@ -79,7 +81,7 @@ def key_column(profile: Profile, string: str) -> str | None:
     for name in profile.names:
         lengths = set(map(len, profile.counts.get(name, ())))
         if lengths == {marks.shape[1]} and len(profile.counts[name]) <= profile.n_rows / 5:
-            keys = marks_of(profile, name)
+            keys = characters(profile.texts(name, SAMPLE_ROWS), marks.shape[1])
             shifted = np.mean([(marks == np.roll(keys, by, 1)).mean() for by in range(1, SHORTEST)])
             if name != string and (marks == keys).mean() > 1.1 * shifted:
                 return name

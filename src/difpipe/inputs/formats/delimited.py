@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -33,6 +34,10 @@ HEAD_BYTES = 2**20
 WIDE_HEAD_BYTES = 2**22
 BLOCK_BYTES = 2**21
 MOST_SKIPPED_ROWS = 100_000
+# A row of another width that starts so is a count or a sum, and not a person's row cut short.
+_FOOTER = re.compile(
+    r"((grand )?totals?|trailer|(record|row) ?count|end of file|\(?\d+ (rows|records))\b", re.IGNORECASE
+)
 
 
 def read(source: Source) -> Table:
@@ -119,7 +124,8 @@ def text_chunks(
     skipped = count()
 
     def on_ragged(row: arrow_csv.InvalidRow) -> str:
-        if not row.text.strip(f' \t\x1a"{parsing.delimiter}') and next(skipped) < MOST_SKIPPED_ROWS:
+        text = row.text.strip(f' \t\x1a"{parsing.delimiter}')
+        if (not text or _FOOTER.match(text)) and next(skipped) < MOST_SKIPPED_ROWS:
             return "skip"
         ragged.append(row)
         return "error"

@@ -100,8 +100,8 @@ def remark_rows(body: Sequence[Sequence[Any]]) -> int:
 
 
 def _shape(cell: Any) -> str:
-    """All numbers are alike, and so are all single marks."""
-    text = plain(cell)
+    """All numbers are alike, and so are all single letters. A dash stands for nothing."""
+    text = plain(cell).strip("-–—")
     return "0" if len(text) == 1 or number(canonical(text)) is not None else shape(text)
 
 
