@@ -87,7 +87,9 @@ def shuffled() -> Iterator[bool]:
             tables = [flags_of(each) for each in shuffles(name, sample)]
             listed = np.mean([t.loc[t["verdict"] == "review", "item"].nunique() for t in tables])
             classed = np.mean([t.loc[_has_class(t), "item"].nunique() for t in tables])
-            figures = f"{listed / n_items:.1%} of {n_items} items listed; {classed / n_items:.1%} class B or C"
+            figures = (
+                f"{listed / n_items:.1%} of {n_items} items listed; {classed / n_items:.1%} class B or C"
+            )
             yield report(f"{name}, shuffled", listed / n_items <= MOST_LISTED, figures)
 
 
@@ -104,7 +106,7 @@ def school_halves(config: dict) -> Iterator[tuple[Sample, Sample]]:
 
 
 def halves() -> Iterator[bool]:
-    """Effects are in class B boundaries, which are deltas for a binary item, and signed as the list expects."""
+    """Effects are in class B boundaries (deltas, for a binary item), and signed as the list expects."""
     if not (configs := public_configs()):
         return
     pairs = []
@@ -134,11 +136,16 @@ def state() -> Iterator[bool]:
                 [lambda t: t["verdict"] == "review", lambda t: t["mh_class"].isin(FLAGGED)]
             ):
                 items = set(flags.loc[listing(flags), "item"])
-                counts[3 * k : 3 * k + 3] += len(items), len(items - {*planted["item"]}), listing(planted).sum()
+                counts[3 * k : 3 * k + 3] += (
+                    len(items),
+                    len(items - {*planted["item"]}),
+                    listing(planted).sum(),
+                )
     listed, fair, found, classed, classed_fair, classed_found = counts / CYCLES
     figures = (
-        f"a cycle lists {listed:.1f} items, {fair:.1f} fair ({fair / listed:.1%}), and finds {found:.1f} effects "
-        f"({found / classed_found:.0%} of MH's); MH's classes {classed:.1f}, {classed_fair:.1f}, {classed_found:.1f}"
+        f"a cycle lists {listed:.1f} items, {fair:.1f} fair ({fair / listed:.1%}), and finds {found:.1f} "
+        f"effects ({found / classed_found:.0%} of MH's). MH's classes list {classed:.1f}, "
+        f"{classed_fair:.1f} fair, and find {classed_found:.1f}"
     )
     met = fair <= MOST_FAIR * listed and found >= LEAST_FOUND * classed_found
     yield report("The state cycle", met, figures)
@@ -150,7 +157,14 @@ def known_truths() -> Iterator[tuple[str, Sample]]:
         effects = [EFFECTS[name](rng, items) / DELTA_PER_LOGIT for _ in range(2)]
         planted = tuple(Planted(j, v, effect) for (v, j), effect in np.ndenumerate(effects))
         scenario = Scenario(
-            people, items, 2, focal_share=(0.5, 0.25), correlation=0.2, impact=-0.4, slope_sd=0.2, planted=planted
+            people,
+            items,
+            2,
+            focal_share=(0.5, 0.25),
+            correlation=0.2,
+            impact=-0.4,
+            slope_sd=0.2,
+            planted=planted,
         )
         yield name, generate(scenario, rng.integers(2**32))
 
@@ -169,7 +183,7 @@ def calibration() -> Iterator[bool]:
     yield report("Stated and true probability by tenth", worst <= MOST_MISCALIBRATED, figures)
     large = (rows.loc[rows["verdict"] == "clear", "true"].abs() >= ETS.delta[1]).mean()
     covered = rows["true"].between(rows["expected_low"], rows["expected_high"])
-    figures = f"{large:.2%} are truly class C. The 90% intervals of all {len(rows):,} rows cover {covered.mean():.0%}"
+    figures = f"{large:.2%} are class C. 90% intervals cover {covered.mean():.0%} of all {len(rows):,} rows"
     yield report("Clear rows", large <= MOST_CLEARED, figures)
 
 

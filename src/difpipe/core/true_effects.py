@@ -10,7 +10,7 @@ from scipy.special import ndtri, stdtrit
 from difpipe.core.arrays import Array
 from difpipe.core.classes import ALPHA, DELTA_PER_LOGIT
 from difpipe.core.posterior import Evidence, Posterior
-from difpipe.core.prior import mixture_prior
+from difpipe.core.prior import Prior, mixture_prior
 from difpipe.core.rules import ETS, ClassRules
 
 # Before any data, an effect is class B or C with a probability of about .06, so noise alone lists nothing.
@@ -20,6 +20,15 @@ PRIOR = mixture_prior(
     sizes={1.4: 0.6, 2.6: 0.39, 7.0: 0.01},
     directions={0.1: 0.25, 0.5: 0.5, 0.9: 0.25},
     width=0.35,
+    stray=0.15,
+)
+# A difference in slope must be about twofold to reach class B, which is rarer, and it cannot be much larger.
+NONUNIFORM_PRIOR = mixture_prior(
+    spreads={0.08: 0.45, 0.2: 0.35, 0.35: 0.17, 0.55: 0.03},
+    shares={0.002: 0.6, 0.02: 0.32, 0.1: 0.08},
+    sizes={1.2: 0.9, 2.2: 0.1},
+    directions={0.5: 1.0},
+    width=0.3,
     stray=0.15,
 )
 # How far the origin may be from where a method put it. MH is 0.6 off when 40% of the items lean one way.
@@ -35,7 +44,14 @@ class TrueEffects:
     """
 
     def __init__(
-        self, effect: Array, se: Array, p: Array, df: Array, polytomous: Array, origin_known: bool = False
+        self,
+        effect: Array,
+        se: Array,
+        p: Array,
+        df: Array,
+        polytomous: Array,
+        origin_known: bool = False,
+        prior: Prior = PRIOR,
     ) -> None:
         self._polytomous = polytomous
         unit = self._on_scale(ETS.moderate)
@@ -46,7 +62,7 @@ class TrueEffects:
             effect, se = effect[self._known] / self._unit, se[self._known] / self._unit
             ones = np.ones(len(effect))
             evidence = Evidence(effect, se**2, ones, ones > 0, 0.0 if origin_known else ORIGIN_SD)
-            self._posterior = Posterior(evidence, PRIOR)
+            self._posterior = Posterior(evidence, prior)
 
     def _on_scale(self, values: dict[str, float]) -> Array:
         return np.where(self._polytomous, values["smd"], values["delta"])

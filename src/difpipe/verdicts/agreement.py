@@ -7,7 +7,7 @@ import pandas as pd
 
 from difpipe.core.classes import ALPHA
 from difpipe.core.tables import ROW_KEY
-from difpipe.verdicts.omitted import omitted_sentence, omitted_terms
+from difpipe.verdicts.omitted import Omitted, omitted_sentence
 from difpipe.verdicts.scale import NAMES, effect_and_se, scales, signed
 
 UNION = ("dftd", "sp")
@@ -69,7 +69,7 @@ def _against(
     table: pd.DataFrame, single_effect: np.ndarray, scale: np.ndarray, associations: pd.DataFrame
 ) -> pd.DataFrame:
     effect, _ = _effects(table, scale)
-    terms = omitted_terms(table, effect, single_effect - effect, associations)
+    terms = Omitted(table, associations).terms(effect, single_effect - effect)
     return terms.assign(all_effect=effect, all_p=table["p"].to_numpy())
 
 

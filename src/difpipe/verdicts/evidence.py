@@ -1,6 +1,7 @@
 """Each method's evidence on an item and comparison, side by side, with what it says of the true effect."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from difpipe.core.arrays import Array
 from difpipe.core.classes import ALPHA, FLAGGED, NO_CLASS
 from difpipe.core.rules import ClassRules
 from difpipe.core.tables import COMPARISON_KEY, ROW_KEY, Status
-from difpipe.core.true_effects import TrueEffects
+from difpipe.core.true_effects import NONUNIFORM_PRIOR, TrueEffects
 from difpipe.verdicts.scale import effect_and_se, margin, scales
 
 # These come with their origin: the user's anchors set it, or its uncertainty is already in the SEs.
@@ -44,17 +45,17 @@ def posterior(
 ) -> pd.DataFrame:
     """The POSTERIOR columns, from each comparison's `effect`, `se`, `p` and `df`."""
     figures = np.full((len(POSTERIOR), len(table)), np.nan)
-    for rows, effects in _by_comparison(table, polytomous, origin_known):
+    for rows, effects in _by_comparison(table, polytomous, origin_known=origin_known):
         figures[:, rows] = [*effects.at_least(classes), *effects.expected()]
     return pd.DataFrame(figures.T, columns=POSTERIOR, index=table.index)
 
 
 def _by_comparison(
-    table: pd.DataFrame, polytomous: Array, origin_known: bool
+    table: pd.DataFrame, polytomous: Array, **beliefs: Any
 ) -> Iterator[tuple[Array, TrueEffects]]:
     effect, se, p, df = table[["effect", "se", "p", "df"]].to_numpy(dtype=float).T
     for rows in table.groupby(COMPARISON_KEY, sort=False).indices.values():
-        yield rows, TrueEffects(effect[rows], se[rows], p[rows], df[rows], polytomous[rows], origin_known)
+        yield rows, TrueEffects(effect[rows], se[rows], p[rows], df[rows], polytomous[rows], **beliefs)
 
 
 def _uniform(
@@ -88,7 +89,8 @@ def _nonuniform(keys: pd.DataFrame, slopes: pd.DataFrame | None, classes: ClassR
     effect = np.sign(table["log_slope_ratio"]) * table["size"]
     figures = table.assign(effect=effect, se=table["size_se"], df=np.inf)
     probability = np.full(len(keys), np.nan)
-    for rows, effects in _by_comparison(figures, np.ones(len(keys), dtype=bool), origin_known=True):
+    in_sds = np.ones(len(keys), dtype=bool)
+    for rows, effects in _by_comparison(figures, in_sds, origin_known=True, prior=NONUNIFORM_PRIOR):
         probability[rows] = effects.at_least(classes)[0]
     return pd.DataFrame(
         {

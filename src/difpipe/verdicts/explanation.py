@@ -1,8 +1,9 @@
 """A verdict's reasons, in plain sentences. A row is one of those that `flags.flag_items` gathers."""
 
-from math import exp, isnan
+from math import exp
 from typing import Any
 
+from difpipe.core.rules import BY_PROBABILITY
 from difpipe.core.tables import Status
 from difpipe.verdicts.certainty import favouring, in_words, percent
 from difpipe.verdicts.omitted import omitted_sentence
@@ -76,14 +77,23 @@ def _not_listed(row: Any) -> list[str]:
     if row.explained_away:
         return [_results(row), _disagreement(row)]
     if row.mh_flagged or row.mimic_flagged:
-        sure = "" if isnan(row.uniform_probability) else _probability(row.uniform_probability)
-        return [NEITHER, _results(row), sure, _disagreement(row)]
+        return [NEITHER, _results(row), _passed_over(row.uniform_probability), _disagreement(row)]
     if row.slopes_flagged:
-        return [NEITHER, "The groups' slopes differ.", _probability(row.nonuniform_probability)]
-    wide = [METHODS[method] for method in _classed(row) if not getattr(row, f"{method}_inside")]
-    if wide:
-        return [f"No DIF was shown, but large DIF is not ruled out by {' or '.join(wide)}."]
+        return [NEITHER, "The gap may depend on ability.", _passed_over(row.nonuniform_probability)]
+    if row.probability > BY_PROBABILITY.probability:
+        return [NEITHER, _results(row), _probability(row.probability)]
+    if not all(getattr(row, f"{method}_inside") for method in _classed(row)):
+        return ["No DIF was shown, but the data are too few to rule out large DIF."]
     return ["No DIF was shown, but the evidence is too weak or incomplete to clear the item."]
+
+
+def _passed_over(probability: float) -> str:
+    if not probability <= BY_PROBABILITY.probability:
+        return f"The programme's rule does not list it. {_probability(probability)}"
+    return (
+        "Beside this comparison's other items, that is probably chance or a smaller effect. "
+        + _probability(probability)
+    )
 
 
 def _disagreement(row: Any) -> str:

@@ -11,7 +11,7 @@ from difpipe.core.rules import BY_PROBABILITY, ETS, ClassRules, ReviewRule
 from difpipe.core.tables import ROW_KEY, Status
 from difpipe.verdicts.evidence import gather
 from difpipe.verdicts.explanation import explain
-from difpipe.verdicts.omitted import MOST, explains, omitted_terms
+from difpipe.verdicts.omitted import MOST, Omitted, explains
 
 HEADLINE_ORDER = ("sparse", "dftd", "dsp", "sp", "constant")
 MOST_DOUBT = 0.05  # The probability of class C that a clear row may have.
@@ -81,16 +81,17 @@ def _trace_disputes(rows: pd.DataFrame, associations: pd.DataFrame) -> None:
     apart = (rows["mh_lists"] != rows["mimic_lists"]) | (rows["mh_flagged"] != rows["mimic_flagged"])
     rows["gap"] = (rows["mh_effect"] - rows["mimic_effect"]).where(classed & (apart | opposed))
     direct, gap = rows["mimic_effect"], rows["gap"].to_numpy()
-    terms = omitted_terms(rows, direct.to_numpy(), gap, associations)
-    rows[terms.columns] = terms
-    under = omitted_terms(rows, direct.where(rows["mimic_lists"]).to_numpy(), gap, associations)
+    omitted = Omitted(rows, associations)
+    terms = omitted.terms(direct.to_numpy(), gap)
+    under = omitted.terms(direct.where(rows["mimic_lists"]).to_numpy(), gap)
     bias = under["omitted_bias"]
     explained = (rows["mh_lists"] | rows["mh_flagged"]) & ~rows["mimic_lists"] & ~rows["nonuniform"]
     explained &= explains(bias, rows["gap"], rows["moderate"]) & (bias / rows["mh_effect"] >= MOST)
     rows["explained_away"] = explained
     rows["under_variable"] = under["omitted_variable"].where(explained, "")
     rows["under_focal"] = under["omitted_focal"].where(explained, "")
-    rows.loc[explained, terms.columns] = under[explained]
+    for name in ("omitted_variable", "omitted_bias"):
+        rows[name] = terms[name].mask(explained, under[name])
 
 
 def _take_leading_method(rows: pd.DataFrame, rule: ReviewRule) -> None:

@@ -4,58 +4,63 @@ The one-variable estimate is about the controlled estimate plus, for each other 
 item times its regression coefficient on the studied variable.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from difpipe.core.arrays import Array
-from difpipe.core.tables import COMPARISON_KEY
+from difpipe.core.tables import COMPARISON_KEY, text_column
 
 MOST = 0.5
 CLOSE = 0.2
 
 
-def omitted_terms(
-    keys: pd.DataFrame, controlled: Array, gap: Array, associations: pd.DataFrame
-) -> pd.DataFrame:
-    """For each row, the other variable whose term goes furthest in the direction of `gap`, and that term.
+class Omitted:
+    """The omitted-variable terms of the rows of `keys`, which holds ROW_KEY."""
 
-    `omitted_focal` is the group that brings most of it.
+    def __init__(self, keys: pd.DataFrame, associations: pd.DataFrame) -> None:
+        places: dict[tuple[str, ...], int] = {}
+        self._comparison = np.array([places.setdefault(key, len(places)) for key in _tuples(keys)])
+        self._item = pd.factorize(keys["item"])[0]
+        names, _, self._focal = np.array(list(places), dtype=object).T
+        self._variable, self._names = pd.factorize(names)
+        self._slopes = np.zeros((len(places), len(places)))
+        shares = np.nan_to_num(associations[["share_difference", "share"]].to_numpy(dtype=float))
+        pairs = zip(_tuples(associations), _tuples(associations, "other_"), shares, strict=True)
+        for this, other, (difference, share) in pairs:
+            self._slopes[places[this], places[other]] = difference
+            # An interaction of the studied variable applies to the part of its focal group that is in both.
+            for first, second in ((this, other), (other, this)):
+                crossed = tuple(f"{a} × {b}" for a, b in zip(first, second, strict=True))
+                if crossed in places:
+                    self._slopes[places[this], places[crossed]] = share
 
-    `keys` holds ROW_KEY, `controlled` the all-variable effects, and `gap` the one-variable effects less
-    those.
-    """
-    item, _ = pd.factorize(keys["item"])
-    comparison, comparisons = pd.MultiIndex.from_frame(keys[COMPARISON_KEY]).factorize()
-    variable, variables = pd.factorize(comparisons.get_level_values(0))
-    effects = np.zeros((item.max() + 1, len(comparisons)))
-    effects[item, comparison] = np.where(np.isfinite(controlled), controlled, 0.0)
+    def terms(self, controlled: Array, gap: Array) -> pd.DataFrame:
+        """For each row, the other variable whose term goes furthest in the direction of `gap`, and that term.
 
-    this, other = (
-        comparisons.get_indexer(pd.MultiIndex.from_frame(associations[[side + k for k in COMPARISON_KEY]]))
-        for side in ("", "other_")
-    )
-    slopes = np.zeros((len(comparisons), len(comparisons)))
-    slopes[this, other] = associations["share_difference"].fillna(0.0)
-    # An interaction of the studied variable applies to the part of its focal group that is in both.
-    for first, second in (("", "other_"), ("other_", "")):
-        names = [associations[first + k] + " × " + associations[second + k] for k in COMPARISON_KEY]
-        crossed = comparisons.get_indexer(pd.MultiIndex.from_arrays(names))
-        slopes[this[crossed >= 0], crossed[crossed >= 0]] = associations["share"].fillna(0.0)[crossed >= 0]
-    by_level, direction = effects[item] * slopes[comparison], np.sign(np.nan_to_num(gap))[:, None]
-    terms = by_level @ np.eye(len(variables))[variable]
-    best, rows = (terms * direction).argmax(axis=1), np.arange(len(keys))
-    found = (terms * direction)[rows, best] > 0
-    level = (by_level * direction * (variable == best[:, None])).argmax(axis=1)
-    focal = comparisons.get_level_values(2).to_numpy()
-    return pd.DataFrame(
-        {
-            "omitted_variable": pd.Series(np.where(found, variables.to_numpy()[best], ""), dtype="str"),
-            "omitted_focal": pd.Series(np.where(found, focal[level], ""), dtype="str"),
-            "omitted_bias": np.where(found, terms[rows, best], np.nan),
-        }
-    )
+        `controlled` holds the all-variable effects, and `gap` the one-variable effects less those.
+        `omitted_focal` is the group that brings most of the term.
+        """
+        effects = np.zeros((self._item.max() + 1, len(self._slopes)))
+        effects[self._item, self._comparison] = np.where(np.isfinite(controlled), controlled, 0.0)
+        direction = np.sign(np.nan_to_num(gap))
+        by_level = effects[self._item] * self._slopes[self._comparison] * direction[:, None]
+        by_variable = by_level @ np.eye(len(self._names))[self._variable]
+        best, term = by_variable.argmax(axis=1), by_variable.max(axis=1)
+        level, found = (by_level * (self._variable == best[:, None])).argmax(axis=1), term > 0
+        return pd.DataFrame(
+            {
+                "omitted_variable": text_column(np.where(found, self._names[best], "")),
+                "omitted_focal": text_column(np.where(found, self._focal[level], "")),
+                "omitted_bias": np.where(found, term * direction, np.nan),
+            }
+        )
+
+
+def _tuples(table: pd.DataFrame, prefix: str = "") -> Iterator[tuple[str, ...]]:
+    return zip(*(table[prefix + name].tolist() for name in COMPARISON_KEY), strict=True)
 
 
 def explains(bias: Any, gap: Any, unit: Any) -> Any:
@@ -70,7 +75,7 @@ def omitted_sentence(variable: str, omitted: str, bias: float, gap: float, unit:
     if abs(gap) < CLOSE * unit:
         return "The two estimates are close, so this is a borderline case."
     if not explains(bias, gap, unit):
-        return "No one other grouping variable accounts for the difference between the two estimates."
+        return "The other grouping variables do not explain why the two estimates differ."
     return (
         f"The two estimates differ because {variable} goes with {omitted}: taken alone, {variable} "
         f"picks up the item's effect on {omitted}."
