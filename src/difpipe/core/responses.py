@@ -18,11 +18,15 @@ def is_response(codes: Array) -> Array:
 
 @dataclass(frozen=True)
 class Items:
-    """The items of one test. `max_score` (at least 1) and `field_test` are (items,)."""
+    """The items of one test. `max_score` (at least 1) and `field_test` are (items,).
+
+    `constructed` marks the items that are known to offer no options to guess among, if anything is known.
+    """
 
     names: tuple[str, ...]
     max_score: Array
     field_test: Array
+    constructed: Array | None = None
 
     def __len__(self) -> int:
         return len(self.names)

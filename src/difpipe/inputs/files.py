@@ -1,6 +1,7 @@
 """Which files a config names. Every Snakemake parse calls this, so it imports no table library."""
 
 import glob
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,10 +23,12 @@ def input_files(config: InputsConfig, folder: Path) -> InputFiles:
     """Resolve the patterns of a config that lies in `folder`."""
     table = config.responses.item_table
     item_table = item_table_file(config, folder)
-    background = _find(config.background.file if config.background else [], folder, "background.file")
+    later_wins = config.responses.repeated_ids == "last"
+    patterns = config.background.file if config.background else []
+    background = _find(patterns, folder, "background.file", later_wins=later_wins)
     # A pattern such as data/*.csv often takes in the other inputs too.
     others = frozenset((folder / file).resolve() for file in (*item_table, *background))
-    responses = _find(config.responses.files, folder, "responses.files", others)
+    responses = _find(config.responses.files, folder, "responses.files", others, later_wins)
     sections = filter(None, (config.responses, config.background, table))
     catalogs = _find([section.catalog for section in sections if section.catalog], folder, "catalog")
     return InputFiles(responses, background, item_table, catalogs)
@@ -41,23 +44,44 @@ def item_table_file(config: InputsConfig, folder: Path) -> tuple[str, ...]:
 
 
 def _find(
-    patterns: list[str], folder: Path, setting: str, others: frozenset[Path] = frozenset()
+    patterns: list[str],
+    folder: Path,
+    setting: str,
+    others: frozenset[Path] = frozenset(),
+    later_wins: bool = False,
 ) -> tuple[str, ...]:
+    """Where the later file wins, b2 precedes b10, b precedes b-resent, and a file named again moves back."""
     found: dict[Path, str] = {}
     for pattern in patterns:
         if (folder / pattern).is_file():
             files = [pattern]
         else:
             matches = sorted(glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
+            _refuse_broken_links(matches, folder, setting)
             files = [file for file in matches if _is_input(folder / file, others)]
         if not files:
             raise InputError(
                 f"{setting}: no file matches '{pattern}'. Paths are relative to the config's "
                 f"folder, {folder}."
             )
-        for file in files:
-            found.setdefault((folder / file).resolve(), file)
+        for file in sorted(files, key=_delivery_order) if later_wins else files:
+            path = (folder / file).resolve()
+            if later_wins and file == pattern:
+                found.pop(path, None)
+            found.setdefault(path, file)
     return tuple(found.values())
+
+
+def _delivery_order(file: str) -> str:
+    stem = re.sub(r"\.\w+(\.gz)?$", "", file.casefold())
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), stem)
+
+
+def _refuse_broken_links(matches: list[str], folder: Path, setting: str) -> None:
+    for file in matches:
+        if not (path := folder / file).exists():
+            target = f" to {path.readlink()}" if path.is_symlink() else ""
+            raise InputError(f"{setting}: {file} is a link{target}, which is gone. Restore or remove it.")
 
 
 def _is_input(path: Path, others: frozenset[Path]) -> bool:

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import lru_cache
@@ -10,7 +11,8 @@ from functools import lru_cache
 from difpipe.core.tables import listed
 
 # What R, pandas, SPSS, SQL and spreadsheets write for an empty cell, in canonical form.
-BLANKS = frozenset({"", "na", "n/a", "n.a", "nan", ".", "#n/a", "<na>", "null", "#null!", "\\n"})
+_FORMULA_ERRORS = ("#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#name?", "#num!")
+BLANKS = frozenset({"", "na", "n/a", "n.a", "nan", ".", "<na>", "null", "\\n", *_FORMULA_ERRORS})
 TRUE, FALSE = ("true", "yes", "on"), ("false", "no", "off")
 
 # 1,000 is left as text: it is one in some countries and a thousand in others.
@@ -32,9 +34,10 @@ def plain(value: object) -> str:
     return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] == '"' else text
 
 
-def folded(value: object) -> str:
+@lru_cache(maxsize=2**16)
+def folded(text: str) -> str:
     """Text without its letter case and spaces."""
-    return "".join(unicodedata.normalize("NFKC", plain(value)).casefold().split())
+    return "".join(unicodedata.normalize("NFKC", plain(text)).casefold().split())
 
 
 def bare(name: str) -> str:
@@ -116,12 +119,46 @@ def shape(name: str) -> str:
 
 
 def find(name: str, names: Sequence[str]) -> str | None:
-    """The one of `names` that is meant, where only letter case and spaces may differ."""
+    """The one of `names` that is meant, where only letter case and what parts the words may differ."""
     if name in names:
         return name
-    wanted = folded(name)
-    near = [other for other in names if folded(other) == wanted]
-    return near[0] if len(near) == 1 else None
+    for form in (folded, _unparted):
+        if near := [other for other in names if form(other) == form(name)]:
+            return near[0] if len(near) == 1 else None
+    return None
+
+
+@lru_cache(maxsize=2**16)
+def _unparted(name: str) -> str:
+    """Student Id is student_id, but Q1.1 is not Q11."""
+    return re.sub(r"(?<!\d)[_.-]|[_.-](?!\d)", "", folded(name))
+
+
+def label_forms(texts: Sequence[str], by_file: Callable[[], Iterable[Iterable[str]]]) -> list[str]:
+    """The canonical form of each label, except that 1.1 and 1.10 stay apart where one file has both.
+
+    `by_file` gives each file's labels, and is called only if there are such numbers.
+    """
+    forms = [canonical(text) for text in texts]
+    clashing = _told_apart_by_zeros(texts)
+    if clashing:
+        clashing = set().union(*map(_told_apart_by_zeros, by_file()))
+    return [folded(text) if form in clashing else form for text, form in zip(texts, forms, strict=True)]
+
+
+def _told_apart_by_zeros(texts: Iterable[str]) -> set[str]:
+    decimals: dict[str, set[str]] = defaultdict(set)
+    for text in texts:
+        if found := re.fullmatch(r"\d+\.(\d*[1-9]0*)", text):
+            decimals[canonical(text)].add(found[1])
+    return {form for form, spelled in decimals.items() if len(spelled) > 1}
+
+
+def na_is_a_code(texts: Collection[str]) -> bool:
+    """Among DE and ZA, or AA and WH, NA may be Namibia or Native American and not an empty cell."""
+    others = [text for text in texts if canonical(text) not in BLANKS]
+    codes = [text for text in others if re.fullmatch("[A-Z]{2,5}", text) and text not in ("YES", "NO")]
+    return "NA" in texts and any(len(code) == 2 for code in codes) and len(codes) > len(others) / 2
 
 
 def suggestion(name: str, names: Sequence[str]) -> str:
