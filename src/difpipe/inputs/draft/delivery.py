@@ -16,7 +16,8 @@ from difpipe.inputs.draft.answers import Answers
 from difpipe.inputs.draft.bank import ItemBank
 from difpipe.inputs.draft.item_columns import ItemColumns
 from difpipe.inputs.draft.lines import Line, Setting, question
-from difpipe.inputs.text import canonical, folded, natural, quoted
+from difpipe.inputs.draft.profile import SAMPLE_ROWS
+from difpipe.inputs.text import bare, canonical, folded, natural, quoted
 
 _SUBJECTS = {
     "ela": "ela|english",
@@ -139,7 +140,7 @@ def _parts(one: Answers, bank: ItemBank | None) -> Iterator[DraftedTest]:
     found = _bank_tests(one, bank, subject, grade) if bank else []
     for in_bank, items in found:
         own = one if one.is_string else replace(one, columns=ItemColumns({"test": items}, parts=one.items))
-        columns = {one.people.named(folded(name)): value for name, value in in_bank.items()}
+        columns = {one.people.named(bare(name)): value for name, value in in_bank.items()}
         in_files = {name: value for name, value in columns.items() if name and len(found) > 1}
         yield DraftedTest(_name(*in_bank.values()), [own], in_bank, in_files)
     if not found:
@@ -152,7 +153,8 @@ def _constant(one: Answers, names: Sequence[str]) -> str:
 
 
 def _name(*values: str) -> str:
-    return re.sub(r"[\W_]+", "_", " ".join(map(str.casefold, values)), flags=re.ASCII).strip("_") or "main"
+    name = re.sub(r"[\W_]+", "_", " ".join(map(str.casefold, values))).strip("_")
+    return f"grade_{name}" if name.isdigit() else name or "main"
 
 
 def _bank_tests(
@@ -164,13 +166,15 @@ def _bank_tests(
     rows = [at for at, item in enumerate(bank.items) if one.is_string or item in spelled]
     splitting = []
     for name, values in table.items():
-        own = {canonical(value) for value in one.people.counts.get(one.people.named(folded(name)) or "", ())}
+        own = {canonical(value) for value in one.people.counts.get(one.people.named(bare(name)) or "", ())}
         by_name = [at for at in rows if _is_named(values[at], subject, grade)]
         in_rows = [at for at in rows if canonical(values[at]) in own]
         repeats = len({bank.items[at] for at in rows}) < len(rows) or one.is_string
         rows = (by_name if repeats else []) or (in_rows if repeats else []) or rows
         distinct = {values[at] for at in rows}
-        if "" not in distinct and (len(distinct) == 1 or len(own) > 1 or all(map(_subject, distinct))):
+        pairs = {(bank.items[at], canonical(values[at])) for at in rows}
+        is_by_row = len(own) > 1 and (one.is_string or _take_own_items(one, name, pairs))
+        if "" not in distinct and (len(distinct) == 1 or is_by_row or all(map(_subject, distinct))):
             splitting.append(name)
     tests: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for at in rows if splitting else ():
@@ -179,6 +183,18 @@ def _bank_tests(
         (dict(zip(splitting, values, strict=True)), [name for form, name in spelled.items() if form in items])
         for values, items in zip(tests, map(set, tests.values()), strict=True)
     ]
+
+
+def _take_own_items(one: Answers, column: str, pairs: set[tuple[str, str]]) -> bool:
+    """Whether people answer only the items that the bank gives to their grade, or the like."""
+    values = list(map(canonical, one.people.texts(one.people.named(bare(column)) or "", SAMPLE_ROWS)))
+    fits = [
+        (folded(item), value) in pairs
+        for item in one.items
+        for value, answer in zip(values, one.cells.texts(item, SAMPLE_ROWS), strict=False)
+        if answer
+    ]
+    return sum(fits) > 0.9 * len(fits)
 
 
 def _is_named(value: str, subject: str, grade: str) -> bool:

@@ -1,0 +1,92 @@
+"""`init` on a delivery of several tests, sessions and a bank."""
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from difpipe.inputs.draft.config import draft_config
+from difpipe.simulate.state import state_cycle
+from difpipe.simulate.state_files import write_delivery
+
+ITEMS = [f"Q{at}" for at in range(1, 7)]
+
+
+def test_twelve_session_files_a_student_file_and_a_bank_are_six_tests(tmp_path):
+    write_delivery(state_cycle(students=150), tmp_path)
+    (tmp_path / "delivery/layout.pdf").write_bytes(b"%PDF")
+    text = draft_config([tmp_path / "delivery"], tmp_path)
+    settings = yaml.safe_load(text)
+    assert list(settings["tests"]) == [
+        f"{subject}_{grade}" for subject in ("ela", "math") for grade in (3, 4, 5)
+    ]
+    assert settings["tests"]["math_4"]["responses"] == {
+        "files": ["delivery/Math_G4_*.csv"],
+        "repeated_ids": "join",
+        "item_table": {"include": {"Subject": ["Math"], "Grade": [4]}},
+    }
+    resent = settings["tests"]["ela_3"]["responses"]
+    assert (resent["files"][-1], resent["repeated_ids"]) == ("delivery/ELA_G3_S2_resent.csv", "last")
+    assert settings["background"] == {"file": ["delivery/students.csv"]}
+    for offered in ("# include: {Attempt: [1]}", "# bundles: [ItemType, Passage, Standard]", "'layout.pdf'"):
+        assert offered in text
+
+
+def test_a_second_attempt_cannot_replace_the_first_without_a_question(tmp_path):
+    write_delivery(state_cycle(students=150, grades=[3], subjects=["ELA"]), tmp_path)
+    text = draft_config([tmp_path / "delivery"], tmp_path)
+    assert yaml.safe_load(text)["responses"]["repeated_ids"] == "join"
+    assert "# repeated_ids: last # decide" in text
+
+
+def test_files_that_number_their_items_alike_are_told_apart_by_their_names(frame, drafted):
+    later = frame.assign(id="4" + frame["id"])
+    _, settings = drafted(Reading_Grade03=frame, Math_Grade03=frame, Math_Grade04=later)
+    files = {name: test["responses"]["files"] for name, test in settings["tests"].items()}
+    assert files == {
+        "math_3": ["Math_Grade03.csv"],
+        "math_4": ["Math_Grade04.csv"],
+        "reading_3": ["Reading_Grade03.csv"],
+    }
+
+
+def test_a_bank_that_repeats_item_names_gives_each_test_its_own_rows(frame, drafted):
+    bank = pd.DataFrame({"Item": ITEMS * 2, "Subject": ["Mathematics"] * 6 + ["Science"] * 6, "Key": 1})
+    _, settings = drafted(math=frame, sci=frame, bank=bank)
+    assert settings["tests"]["science"]["responses"] == {
+        "files": ["sci.csv"],
+        "item_table": {"include": {"Subject": ["Science"]}},
+    }
+
+
+def test_one_file_with_all_grades_is_a_test_for_each(frame, drafted):
+    fourth = frame.assign(id="4" + frame["id"], Grade=4).rename(columns=lambda name: name.replace("Q", "R"))
+    bank = pd.DataFrame(
+        {"item": [f"{letter}{at}" for letter in "QR" for at in range(1, 7)], "Grade": [3] * 6 + [4] * 6}
+    )
+    _, settings = drafted(data=pd.concat([frame.assign(Grade=3), fourth]), bank=bank)
+    assert [test["include"] for test in settings["tests"].values()] == [{"Grade": [3]}, {"Grade": [4]}]
+
+
+def test_labels_of_one_tests_items_do_not_split_it(frame, drafted):
+    bank = pd.DataFrame({"item": ITEMS, "Subject": ["Algebra", "Geometry"] * 3, "Grade": [7, 7, 7, 8, 8, 8]})
+    _, config = drafted(data=frame.assign(Grade=np.resize([7, 8], 120)), bank=bank)
+    assert (config.responses.items, config.responses.item_table.include) == (["Q*"], {})
+
+
+def test_sessions_are_joined_unless_the_ids_may_be_row_numbers(frame, drafted):
+    def sessions(data):
+        return drafted(first=data.iloc[:, :6], second=data[["id", *ITEMS[3:]]])
+
+    assert sessions(frame)[1].responses.repeated_ids == "join"
+    text, config = sessions(frame.assign(id=range(1, 121)))
+    assert config.responses.repeated_ids == "error" and "# repeated_ids: join # decide" in text
+
+
+def test_a_student_file_is_found_by_its_ids_under_another_name(frame, drafted):
+    people = frame[["id", "gender"]].rename(columns={"id": "State number"})
+    assert drafted(data=frame[["id", *ITEMS]], people=people)[1].background.id == ["State number"]
+
+
+def test_a_flag_that_is_y_or_blank_has_the_blanks_as_its_reference(frame, drafted):
+    _, config = drafted(data=frame.drop(columns="gender").assign(EL=np.resize(["Y", "", ""], 120)))
+    assert (config.groups["EL"].reference, config.groups["EL"].focal) == ([""], ["Y"])
