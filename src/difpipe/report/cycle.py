@@ -11,7 +11,7 @@ from difpipe.report.bank import bank_table
 from difpipe.report.counts import counts_table
 from difpipe.report.decisions import decisions_table, read_decisions, unmatched
 from difpipe.report.methods import describe_methods
-from difpipe.report.privacy import protect
+from difpipe.report.privacy import Protection
 from difpipe.report.run import CycleSources, Provenance
 from difpipe.report.stored import changes_since, read_history
 from difpipe.verdicts.changes import FLAG_KEY
@@ -56,7 +56,8 @@ class CycleResults:
 
 
 def gather_cycle(run: CycleSources) -> CycleResults:
-    tables = stack_tests(run.cycle, run.tests)
+    protection = Protection(stack_tests(run.cycle, run.tests))
+    tables, remarks = protection.tables()
     flags = tables["flags"] = _list_first(tables["flags"])
     earlier = read_history(run.history, run.cycle)
     past = None if earlier is None else match_history(flags, earlier)
@@ -67,24 +68,25 @@ def gather_cycle(run: CycleSources) -> CycleResults:
     )
     pooled.insert(0, "cycle", run.cycle)
     made = read_decisions(run.decisions, run.cycle)
-    notes = notes_table([*_weak_evidence(flags), *_history_notes(flags, earlier, past), *_lost(made, flags)])
+    remarks[""] += [*_weak_evidence(flags), *_history_notes(flags, earlier, past), *_lost(made, flags)]
+    notes = keyed(run.cycle, {test: notes_table(own) for test, own in remarks.items()})
     tables |= {
         "pooled": pooled,
         "decisions": decisions_table(made, flags),
-        "notes": pd.concat([tables["notes"], keyed(run.cycle, {"": notes})], ignore_index=True),
+        "notes": pd.concat([tables["notes"], notes], ignore_index=True),
     }
     tables |= {"bank": bank_table(tables), "counts": counts_table(flags, tables["sizes"])}
     changes = None if run.previous is None else changes_since(run.previous, flags)
     tests = {
         name: About(
-            findings.n_people,
+            protection.n_people(name, findings.n_people),
             describe_methods(findings, run.settings[name], pooled=past is not None),
             findings.classes,
             findings.rule,
         )
         for name, findings in run.tests.items()
     }
-    return CycleResults(run.cycle, tests, run.provenance, protect(tables), past, changes)
+    return CycleResults(run.cycle, tests, run.provenance, tables, past, changes)
 
 
 def stack_tests(cycle: str, tests: Mapping[str, Findings]) -> dict[str, pd.DataFrame]:

@@ -1,8 +1,6 @@
 """The data that the report's script draws the item table, the cards, the map and the plots from."""
 
 import json
-from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,7 @@ from markupsafe import Markup
 from difpipe.report.cautions import warnings_on
 from difpipe.report.counts import signed_class
 from difpipe.report.cycle import CycleResults
-from difpipe.report.privacy import COMPARISON, merge_bands, merge_options
+from difpipe.report.merging import card_options, card_points
 from difpipe.report.unanalysed import lacking
 from difpipe.report.words import comparison_name
 from difpipe.verdicts.changes import FLAG_KEY
@@ -73,9 +71,9 @@ def page_data(cycle: CycleResults, rows: pd.DataFrame, comparisons: pd.DataFrame
         "decisions": _columns(decisions[["row", "decision", "reason", "decided_by"]]),
         "evidence": attach(_evidence(tables["mh"], tables["mimic"], carded), carded, EVIDENCE),
         "matched": attach(tables["mh"], carded, ["matched_reference", "matched_focal"]),
-        "levels": _columns(_levels(tables["levels"], carded)),
+        "levels": _columns(card_points(tables["levels"], carded)),
         "curves": attach(tables["curves"], carded, ["position", "reference_score", "focal_score"]),
-        "options": _columns(_options(tables["options"], on_list)),
+        "options": _columns(card_options(tables["options"], on_list)),
         "pooled": attach(
             tables["pooled"],
             every,
@@ -129,39 +127,6 @@ def _evidence(mh: pd.DataFrame, mimic: pd.DataFrame, rows: pd.DataFrame) -> pd.D
 def _on_scale(table: pd.DataFrame, prefix: str = "") -> pd.DataFrame:
     effect, se = effect_and_se(table, prefix)
     return table.assign(effect=effect, se=se)
-
-
-def _levels(levels: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    """The observed mean scores of each of a card's two groups."""
-    levels = levels.merge(rows, on=FLAG_KEY).sort_values(["row", "position"])
-    points = []
-    for group in ("reference", "focal"):
-        columns = (levels[name].tolist() for name in ("row", f"n_{group}", "position", f"{group}_score"))
-        for row, bands in groupby(zip(*columns, strict=True), itemgetter(0)):
-            points += [(row, group, *point) for point in merge_bands(band[1:] for band in bands)]
-    return pd.DataFrame(points, columns=["row", "group", "position", "score"])
-
-
-def _options(options: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    """The share of each of a card's two groups that chose each option, no finer than it is shown."""
-    options = options.merge(rows[["test", "item", "variable"]].drop_duplicates())
-    counts: dict[tuple[str, ...], dict[str, int]] = {}
-    correct = set()
-    for test, item, variable, group, option, right, n in zip(
-        *(options[name].tolist() for name in ("test", "item", "variable", "group", "option", "correct", "n")),
-        strict=True,
-    ):
-        counts.setdefault((test, item, variable, group), {})[option] = n
-        if right:
-            correct.add((test, item, option))
-    shown = []
-    for test, variable, reference, focal, item, row in rows[[*COMPARISON, "item", "row"]].to_numpy().tolist():
-        sides = [counts.get((test, item, variable, group), {}) for group in (reference, focal)]
-        names = list(sides[0] | sides[1])
-        table = np.array([[side.get(name, 0) for side in sides] for name in names]).reshape(-1, 2)
-        for name, shares in merge_options(names, table):
-            shown.append((row, name, (test, item, name) in correct, *shares.round(2)))
-    return pd.DataFrame(shown, columns=["row", "option", "correct", "reference_share", "focal_share"])
 
 
 def _columns(table: pd.DataFrame) -> dict[str, Any]:

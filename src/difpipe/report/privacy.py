@@ -1,113 +1,173 @@
-"""Nothing that describes fewer than 10 people goes into the results.
+"""Nothing that describes fewer than 10 people goes into the results, directly or by subtraction.
 
-The config's floor on `min_group` sees to it that no item is estimated on so few. What is left is head counts,
-figures on whole groups, and the cards' score levels and answers.
+An item is *exposed* if some sum or difference of its groups may leave 1 to 9 people. Its sizes are then
+rounded, and whatever holds a group's total score is blurred. docs/privacy.md has the reasons.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from difpipe.core.arrays import Array
-from difpipe.core.privacy import FEWEST
-from difpipe.core.tables import COMPARISON_KEY
+from difpipe.core.privacy import FEWEST, may_be_few, too_few
+from difpipe.core.tables import COMPARISON_KEY, Note
+from difpipe.report.blur import ITEM, Noise
+from difpipe.report.keys import listed_options, without_keys
+from difpipe.report.merging import hidden_rows
+from difpipe.verdicts.changes import FLAG_KEY
 
-OTHERS = "all others"
-SIZES = ["n_reference", "n_focal"]
+SIZES, MATCHED = ["n_reference", "n_focal"], ["matched_reference", "matched_focal"]
 COMPARISON = ["test", *COMPARISON_KEY]
 MISSING = ["omitted", "not_reached", "blank"]
+ROUNDED = Note(
+    "sizes_rounded",
+    f"Where subtraction could leave fewer than {FEWEST} people, counts are rounded down to tens, and the "
+    "figures that hold a group's total score are blurred by a few people. No class or verdict is affected.",
+)
 
 
-def protect(exact: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    """Blank what is too small to share. `levels` and `options` are merged by the functions below instead."""
-    tables = dict(exact)
-    flags = tables["flags"]
-    large = flags.loc[flags[SIZES].min(axis=1) >= FEWEST, COMPARISON]
-    for name in ("impact", "test_effect"):
-        tables[name] = _blank(tables[name], ~_among(tables[name], large), _figures(tables[name]))
-    for name in ("flags", "mh", "mimic"):
-        if len(table := tables[name]):
-            tables[name] = without_small_sizes(table)
-    tables["mh"] = _blank(tables["mh"], tables["mh"]["n_focal"].isna(), _figures(tables["mh"]))
-    for name in ("booklets", "exclusions"):
-        tables[name] = _blank(tables[name], _too_few(tables[name]["n_people"]), ["n_people"])
-    tables["associations"] = _correlations(tables["associations"], large)
-    tables["groups"] = _groups(tables["groups"][tables["groups"]["n_people"] > 0])
-    tables["sizes"] = tables["sizes"][COMPARISON]
-    return tables
+class Protection:
+    """Made from the tables of Findings over all tests."""
+
+    def __init__(self, exact: Mapping[str, pd.DataFrame]) -> None:
+        self._exact, sizes = exact, exact["sizes"]
+        self._exposed = _exposed_items(exact)
+        self._rounded_tests = set(sizes.loc[sizes["n_isolable"] < FEWEST, "test"])
+        self._large = sizes.loc[~too_few(sizes[SIZES]).any(axis=1), COMPARISON]
+        self._noise = Noise(exact["levels"], self._exposed)
+
+    def n_people(self, test: str, count: int) -> int:
+        return _tens(count) if test in self._rounded_tests else count
+
+    def tables(self) -> tuple[dict[str, pd.DataFrame], dict[str, list[Note]]]:
+        """The tables as they may be shared, and notes by test. Cards still merge `levels` and `options`."""
+        exact, tables = self._exact, dict(self._exact)
+        tables |= {name: self._noise.deviations(exact[name], name) for name in ("mh", "mimic")}
+        tables["flags"] = _with_blurred_points(exact, tables)
+        tables["mh"] = self._mh(tables["mh"])
+        for name in ("flags", "mh", "mimic"):
+            tables[name] = self._item_sizes(tables[name])
+        for name in ("flags", "agreement"):
+            tables[name] = _without_small_overlaps(tables[name], exact["associations"])
+        tables["test_effect"] = self._test_effect(exact["test_effect"])
+        tables["levels"] = self._noise.levels(exact["levels"])
+        tables["options"] = listed_options(self._noise.options(exact["options"]), exact["flags"])
+        tables["items"], withheld_labels = without_keys(exact["items"], exact["options"])
+        tables["associations"] = self._correlations(exact["associations"])
+        tables["groups"] = self._groups(exact["groups"][exact["groups"]["n_people"] > 0])
+        booklets, exclusions, notes = exact["booklets"], exact["exclusions"], exact["notes"]
+        tables["booklets"] = self._head_counts(booklets, _hidden(booklets, ["test"]))
+        tables["exclusions"] = self._head_counts(exclusions, too_few(exclusions["n_people"]))
+        tables["sizes"] = exact["sizes"][COMPARISON]
+        in_tens = notes["message"].str.replace(
+            r"(?<!than )(?<![\w,])\d[\d,]*\d(?= people)", _in_tens, regex=True
+        )
+        tables["notes"] = notes.assign(message=notes["message"].mask(self._is_rounded(notes), in_tens))
+        return tables, {"": withheld_labels} | {test: [ROUNDED] for test in self._exposed["test"].unique()}
+
+    def _is_rounded(self, table: pd.DataFrame) -> pd.Series:
+        return table["test"].isin(self._rounded_tests)
+
+    def _mh(self, mh: pd.DataFrame) -> pd.DataFrame:
+        """The shares that controlled MH loses are counts too."""
+        n, exposed = mh[SIZES].sum(axis=1), _among(mh, self._exposed[ITEM])
+        shares = {
+            name: mh[name].mask(exposed, _tens((mh[name] * n).round()) / _tens(mh[SIZES]).sum(axis=1))
+            for name in ("controlled_lost", "controlled_unknown")
+        }
+        return _blank(mh.assign(**shares), too_few(mh.filter(SIZES + MATCHED)).any(axis=1), _figures(mh))
+
+    def _test_effect(self, table: pd.DataFrame) -> pd.DataFrame:
+        """With one flagged item, it would repeat the score points that were blurred."""
+        rows = table["test"].isin(self._exposed.loc[self._exposed["max_score"] > 1, "test"])
+        return table.assign(
+            **{name: table[name].mask(rows, table[name].round(2)) for name in _figures(table)}
+        )
+
+    def _item_sizes(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A small group's zeros go too, or they would show which items its members skipped."""
+        if table.empty:
+            return table
+        names = [name for name in SIZES + MATCHED if name in table]
+        tiny = _among(table, self._exact["sizes"][COMPARISON]) & ~_among(table, self._large)
+        small, exposed = too_few(table[SIZES]).any(axis=1) | tiny, _among(table, self._exposed[ITEM])
+        rounded = table.assign(**{name: table[name].mask(exposed, _tens(table[name])) for name in names})
+        return _blank(_blank(rounded, too_few(table[names]).any(axis=1), names[2:]), small, names)
+
+    def _correlations(self, pairs: pd.DataFrame) -> pd.DataFrame:
+        """Exact figures would give away how few people are in two of the groups."""
+        shown = (pairs["n"] >= FEWEST) & ~too_few(pairs["n_smallest"])
+        return pairs.loc[:, :"other_focal"].assign(correlation=pairs["correlation"].round(2).where(shown))
+
+    def _head_counts(self, table: pd.DataFrame, hidden: pd.Series) -> pd.DataFrame:
+        people = table["n_people"].mask(self._is_rounded(table), _tens(table["n_people"]))
+        return _blank(table.assign(n_people=people), hidden, ["n_people"])
+
+    def _groups(self, groups: pd.DataFrame) -> pd.DataFrame:
+        """Each group's size, and its shares of missing responses, in steps of at least one person's."""
+        hidden, shares = _hidden(groups, ["test", "variable"]), {}
+        steps = 10 ** np.floor(np.log10(groups["n_people"].clip(lower=100)))
+        for name in MISSING:
+            share = groups[f"n_{name}"] / groups["n_cells"]
+            shares[name] = share.mask(self._is_rounded(groups), (share * steps).round() / steps).mask(hidden)
+        return self._head_counts(groups.loc[:, :"n_people"], too_few(groups["n_people"])).assign(**shares)
 
 
-def without_small_sizes(table: pd.DataFrame) -> pd.DataFrame:
-    """Both go, since either would give the other away by subtraction from the item's people."""
-    return _blank(table, _too_few(table[SIZES]).any(axis=1), SIZES)
+def _exposed_items(exact: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """By the groups of the whole test, and by the sizes of the item's own rows."""
+    rows = exact["mh"][[*FLAG_KEY, *SIZES]].merge(exact["sizes"], on=COMPARISON, suffixes=("_item", ""))
+    share = (rows["n_reference_item"] + rows["n_focal_item"]) / rows[SIZES].sum(axis=1)
+    found = [rows.loc[may_be_few(rows["n_isolable"], share.fillna(1)) & (share > 0), ITEM]]
+    found.append(rows.loc[rows["n_isolable"] < FEWEST, ITEM])
+    methods = [exact["mh"].assign(method="mh"), *[exact["mimic"]] * bool(len(exact["mimic"]))]
+    sizes = pd.concat(table[[*FLAG_KEY, "method", *SIZES]] for table in methods)
+    found.append(sizes.loc[too_few(sizes[SIZES]).any(axis=1), ITEM])
+    by_variable = sizes.groupby([*ITEM, "method", "variable"])
+    known = (by_variable["n_reference"].max() + by_variable["n_focal"].sum()).sort_values()
+    found.append(known.index[too_few(known.groupby(ITEM).diff())].to_frame(index=False)[ITEM])
+    return exact["items"][[*ITEM, "max_score"]].merge(pd.concat(found).drop_duplicates())
 
 
-def _correlations(pairs: pd.DataFrame, large: pd.DataFrame) -> pd.DataFrame:
-    """Exact figures would give away how few people are in both focal groups."""
-    others = large.add_prefix("other_").rename(columns={"other_test": "test"})
-    shown = _among(pairs, large) & _among(pairs, others) & (pairs["n"] >= FEWEST)
-    correlation = pairs["correlation"].round(2).where(shown)
-    return pairs.drop(columns=["n", "share", "share_difference"]).assign(correlation=correlation)
+def _with_blurred_points(
+    exact: Mapping[str, pd.DataFrame], blurred: Mapping[str, pd.DataFrame]
+) -> pd.DataFrame:
+    """A flag's score points are MH's or the headline method's, and take on their noise."""
+    flags, key = exact["flags"], [*FLAG_KEY, "score_difference"]
+    methods = [name for name in ("mh", "mimic") if len(exact[name])]
+    factors = pd.concat(
+        exact[name][key].assign(factor=blurred[name]["score_difference"] / exact[name]["score_difference"])
+        for name in methods
+    )
+    factor = (
+        flags[key].merge(factors.dropna().drop_duplicates(key), how="left")["factor"].fillna(1).to_numpy()
+    )
+    return flags.assign(**{name: flags[name] * factor for name in flags if name.endswith("score_difference")})
 
 
-def _groups(groups: pd.DataFrame) -> pd.DataFrame:
-    """Each group's size and its shares of missing responses."""
-
-    def hidden(people: pd.Series) -> pd.Series:
-        by_variable = people.groupby([groups["test"], groups["variable"]])
-        return by_variable.transform(lambda counts: _hidden(counts.to_numpy()[:, None])).astype(bool)
-
-    people = groups["n_people"]
-    shares = {name: (groups[f"n_{name}"] / groups["n_cells"]).mask(hidden(people)) for name in MISSING}
-    # A few blanks in a grouping variable are usual, and no reason to withhold the size of a real group.
-    named = people.where(groups["role"] != "unknown", 0)
-    uncounted = _too_few(people) | (hidden(named) & (named > 0))
-    return _blank(groups.loc[:, :"n_people"], uncounted, ["n_people"]).assign(**shares)
+def _without_small_overlaps(table: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
+    """`omitted_bias` over the other variable's effect counts the people who are in both focal groups."""
+    small = pairs.loc[too_few(pairs["n_smallest"]), [*COMPARISON, "other_variable"]]
+    rows = _among(table, small.rename(columns={"other_variable": "omitted_variable"}))
+    return table.assign(omitted_bias=table["omitted_bias"].mask(rows, table["omitted_bias"].round(2)))
 
 
-def merge_bands(bands: Iterable[tuple[int, float, float]]) -> list[tuple[float, float]]:
-    """A group's rising (people, position, mean score) bands, as (position, mean score) of 10 or more."""
-    sums: list[list[float]] = []
-    for people, position, score in bands:
-        if people:
-            if not sums or sums[-1][0] >= FEWEST:
-                sums.append([0, 0, 0])
-            sums[-1] = [sums[-1][0] + people, sums[-1][1] + people * position, sums[-1][2] + people * score]
-    if sums and sums[-1][0] < FEWEST:
-        rest = sums.pop()
-        sums[-1:] = [[a + b for a, b in zip(last, rest, strict=True)] for last in sums[-1:]]
-    return [(position / people, score / people) for people, position, score in sums]
+def _hidden(table: pd.DataFrame, by: list[str]) -> pd.Series:
+    return table.groupby(by)["n_people"].transform(lambda counts: hidden_rows(counts.to_numpy())).astype(bool)
 
 
-def merge_options(options: list[str], counts: Array) -> Iterator[tuple[str, Array]]:
-    """Each option that can be shown, with its share of each group. `counts` is (options, groups)."""
-    totals, merged = counts.sum(axis=0), _hidden(counts)
-    if merged.all() or not totals.all():
-        return
-    yield from ((options[row], counts[row] / totals) for row in np.flatnonzero(~merged & counts.any(axis=1)))
-    if merged.any():
-        yield OTHERS, counts[merged].sum(axis=0) / totals
+def _tens(counts: Any) -> Any:
+    return counts // FEWEST * FEWEST
 
 
-def _hidden(counts: Array) -> Array:
-    """The rows with a small count, and enough of the next rarest that none follows by subtraction."""
-    hidden = _too_few(counts).any(axis=1)
-    for rarest in np.argsort(counts.sum(axis=1), kind="stable"):
-        if not _too_few(counts[hidden].sum(axis=0)).any():
-            break
-        hidden[rarest] = True
-    return hidden
+def _in_tens(count: re.Match[str]) -> str:
+    return f"{_tens(int(count[0].replace(',', ''))):,}"
 
 
 def _figures(table: pd.DataFrame) -> list[str]:
     return [name for name in table.select_dtypes("float") if name != "max_score"]
-
-
-def _too_few(counts: Any) -> Any:
-    """Nobody is described by a count of 0."""
-    return (counts > 0) & (counts < FEWEST)
 
 
 def _among(table: pd.DataFrame, rows: pd.DataFrame) -> Array:

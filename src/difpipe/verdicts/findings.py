@@ -12,6 +12,7 @@ from difpipe.core.rules import BY_PROBABILITY, ETS, ClassRules, ReviewRule
 from difpipe.core.tables import COMPARISON_KEY, ROW_KEY
 from difpipe.verdicts.agreement import compare_methods
 from difpipe.verdicts.flags import flag_items, headline_method
+from difpipe.verdicts.withheld import Withheld
 
 if TYPE_CHECKING:
     from difpipe.inputs.summary import InputSummary
@@ -68,11 +69,17 @@ def review_test(
     rule: ReviewRule = BY_PROBABILITY,
 ) -> Findings:
     """Bring one test's results together, and reach the verdicts. `mimic` has one result per method."""
+    withheld = Withheld(groups, mh.table)
+    mh, mimic = withheld.from_mh(mh), [withheld.from_mimic(result) for result in mimic]
+    slopes, ranking = (
+        None if table is None else withheld.from_table(table, "collinear", "small")
+        for table in (slopes, ranking)
+    )
     results = {result.table["method"].iloc[0]: result for result in mimic}
     tables = {method: result.table for method, result in results.items()}
     headline = headline_method(results)
     agreement = compare_methods(tables, groups.associations)
-    all_notes = [inputs.notes, mh.notes, *notes, *(result.notes for result in mimic)]
+    all_notes = [inputs.notes, mh.notes, withheld.notes(), *notes, *(result.notes for result in mimic)]
     field_test = inputs.items.loc[inputs.items["role"] == "field_test", "item"]
     labels = inputs.item_labels.rename(
         columns={name: f"{name} (item)" for name in ["cycle", "test", *ITEM_COLUMNS[1:]]}

@@ -7,6 +7,7 @@ import pandas as pd
 
 from difpipe.core.sample import Sample
 from difpipe.core.tables import comparison_keys
+from difpipe.verdicts.remainders import from_twin, isolable, separating, varied
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class GroupSummary:
     `share` is the other focal group's share of this focal group, and `share_difference` that less its share
     of this reference group, which is the regression coefficient in the formula for omitted-variable bias. All
     are weighted. `design` describes the sample design, and is empty for a simple random sample.
+    `n_smallest` is the least of the four cells that hold anyone. `remainders` describes the other sizes.
     """
 
     n_people: int
@@ -46,8 +48,16 @@ def summarise_groups(sample: Sample) -> GroupSummary:
         share = d / totals[focal[this], other]
         difference = share - b / totals[reference[this], other]
     pairs = [keys.iloc[this], keys.iloc[other].add_prefix("other_")]
+    cells = np.array([counts[corner] for corner in corners])
+    sizes = sizes.assign(
+        n_isolable=isolable(groups, counts),
+        n_separating=separating(groups, counts),
+        n_varied=varied(groups, counts),
+        n_from_twin=from_twin(groups, counts),
+    )
     associations = pd.concat([side.reset_index(drop=True) for side in pairs], axis=1).assign(
-        n=np.sum([counts[corner] for corner in corners], axis=0).astype(np.int64),
+        n=cells.sum(axis=0).astype(np.int64),
+        n_smallest=np.where(cells > 0, cells, n_people).min(axis=0).astype(np.int64),
         correlation=phi,
         share=share,
         share_difference=difference,
