@@ -1,6 +1,6 @@
 """Try to recover one student's answers from whole results folders.
 
-`python -m validation.privacy OTHER/bin/difpipe` tries the same on another install.
+`python validation/privacy.py OTHER/bin/difpipe` tries the same on another install.
 """
 
 import subprocess
@@ -8,10 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+import _attacks as attacks
 import numpy as np
 import yaml
-
-from tests.report import attacks
 
 SAMPLES = 5
 MOST_RIGHT, HIGHEST_CORRELATION = 0.65, 0.6  # Chance gives .5, and about .45 as the best of so many.

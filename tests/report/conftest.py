@@ -1,5 +1,3 @@
-import json
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +17,7 @@ from difpipe.simulate.demo import write_demo
 from difpipe.simulate.generate import Planted, Scenario, generate
 from difpipe.verdicts.findings import review_test
 from difpipe.verdicts.groups import summarise_groups
+from validation._attacks import page_tables
 
 
 def run_of(path):
@@ -39,14 +38,16 @@ def run_of(path):
     findings = review_test(
         summarise_groups(sample),
         assembly.summary,
-        analyse(sample, test.mh),
+        analyse(sample, test.mh, classes=test.classes),
         results,
         slopes=joint and mimic.test_slopes(sample, joint),
         ranking=joint and mimic.rank_items(joint),
         notes=[mimic.diagnose(sample, joint)] if joint else [],
+        classes=test.classes,
+        rule=test.review,
     )
     used = Settings(test.mh, settings, test.mimic.part(AnchorSettings))
-    provenance = Provenance({path.name: "0" * 64}, {"difpipe": "0"}, yaml.safe_load(path.read_text("utf-8")))
+    provenance = Provenance({path.name: "0" * 64}, {"difpipe": "0"}, {"cycle": config.cycle.cycle})
     return CycleSources(config.cycle.cycle, {name: findings}, {name: used}, provenance)
 
 
@@ -69,13 +70,7 @@ class Results:
 
     def data(self, name):
         """A table of the data behind the page."""
-        table = json.loads(re.search('id="data">(.*?)</script>', self.html)[1])[name]
-        return pd.DataFrame(
-            {
-                k: [c["values"][code] for code in c["codes"]] if isinstance(c, dict) else c
-                for k, c in table.items()
-            }
-        )
+        return page_tables(self.folder)[name]
 
 
 @pytest.fixture(scope="session")
@@ -87,10 +82,11 @@ def publish(tmp_path_factory):
 def analysed(tmp_path_factory):
     """The run of a table of scores and a table of groups, which are 0 and 1 unless the config says more."""
 
-    def run(scores, people, item_table=None, **config):
+    def run(scores, people, item_table=None, keys=None, blank=None, **config):
         folder = tmp_path_factory.mktemp("cycle")
         pd.concat([scores, people], axis=1).to_parquet(folder / "data.parquet")
         responses = {"files": ["data.parquet"], "items": list(scores.columns)}
+        responses |= {name: value for name, value in {"keys": keys, "blank": blank}.items() if value}
         if item_table is not None:
             item_table.to_csv(folder / "items.csv", index=False)
             responses["item_table"] = "items.csv"

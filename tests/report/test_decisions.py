@@ -30,8 +30,14 @@ def filled(results, path, **answers):
 
 
 def test_decisions_on_hostile_names_come_back_into_the_tables_and_the_report(hostile, publish, tmp_path):
-    rows = filled(hostile, tmp_path / "blank.xlsx", decision=" Drop ", reason="<b>wording")
-    assert len(rows) - 1 == (hostile.table("flags")["verdict"] == "review").sum()
+    rows = filled(hostile, tmp_path / "blank.xlsx")
+    listed = hostile.table("flags").query("verdict == 'review'")
+    assert [row[2] for row in rows[1:]] == listed["item"].tolist()
+    assert [row[rows[0].index("probability")] for row in rows[1:]] == pytest.approx(
+        listed["probability"].tolist()
+    )
+    place = rows[0].index("decision")
+    next(row for row in rows if row[2] == "=1+1")[place : place + 2] = " Drop ", "<b>wording"
     assert "=topic" in rows[0]
     results = publish(hostile.run, decisions=save(tmp_path / "board.xlsx", rows))
     assert results.table("decisions")[["item", "decision"]].to_numpy().tolist() == [["=1+1", "drop"]]

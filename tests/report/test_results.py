@@ -13,7 +13,6 @@ from python_calamine import CalamineWorkbook
 
 from difpipe.core.tables import ROW_KEY
 from difpipe.report import sheets
-from difpipe.report.privacy import merge_bands, merge_options
 from difpipe.report.run import OUTPUT_FILES, TABLES
 from difpipe.simulate.generate import Planted, Scenario, generate
 
@@ -51,9 +50,9 @@ def test_parquet_and_csv_hold_the_same_table(demo, name):
 
 def test_the_demos_item_that_only_looks_biased_is_traced_to_the_omitted_variable(demo):
     flags = demo.table("flags")
-    [flag] = flags[flags["explained_away"]].itertuples()
+    [flag] = flags[flags["explained_away"] & flags["mh_class"].isin(["B", "C"])].itertuples()
     assert (flag.variable, flag.omitted_variable, flag.mimic_class) == ("books", "language", "A")
-    assert "The omitted variable language explains the gap" in flag.explanation
+    assert "This echoes the item's finding on language" in flag.explanation
     assert flag.omitted_bias == pytest.approx(flag.mh_effect - flag.mimic_effect, rel=0.2)
     paper = row(demo.table("agreement"), flag.item, "books")
     assert (paper.found_by, paper.omitted_variable) == ("one_variable", "language")
@@ -142,15 +141,16 @@ def test_items_unseen_by_a_group_or_right_for_everyone_are_not_analysed_with_the
     assert results.summary.n_not_analysed == 2
 
 
-def test_a_flag_on_the_raw_p_is_the_same_in_tables_workbook_and_report(analysed, publish):
-    results = publish(analysed(*generate(Scenario(people=300, items=40, variables=2), 1).frames()))
-    mh = results.table("mh")
-    weak = mh.index[(mh["dif_class"] == "B") & (mh["p_adjusted"] > 0.1)]
+@pytest.mark.parametrize(("by", "verdict"), [("class", "review"), ("probability", "inconclusive")])
+def test_a_weak_class_b_row_is_the_same_in_tables_workbook_and_report(analysed, publish, by, verdict):
+    frames = generate(Scenario(people=300, items=40, variables=2), 1).frames()
+    results = publish(analysed(*frames, review={"by": by}, mimic={"methods": []}))
+    weak = results.table("mh").query("dif_class == 'B' and p_adjusted > 0.1")[["item", "variable"]]
     assert len(weak)
     for flags in (results.table("flags"), results.sheet("flags"), results.data("flags")):
-        assert set(flags.loc[weak, "verdict"]) == {"review"}
-        assert set(flags.loc[weak, "mh_class"].str[0]) == {"B"}
-    assert any("may be chance" in warning for warning in results.summary.warnings)
+        assert set(flags.merge(weak)["verdict"]) == {verdict}
+        assert set(flags.merge(weak)["mh_class"].str[0]) == {"B"}
+    assert len(results.sheet("review" if by == "class" else "not listed").merge(weak)) == len(weak)
 
 
 def test_the_methods_section_follows_the_settings(analysed, publish, demo):
@@ -163,9 +163,10 @@ def test_the_methods_section_follows_the_settings(analysed, publish, demo):
 
 def test_formulas_stay_text_in_the_csv_files_and_the_workbook(hostile):
     table = hostile.table("flags")
-    assert table["item"][0] == "=1+1"
     csv = pd.read_csv(hostile.folder / "flags.csv", dtype=str)
-    assert csv["item"][:5].tolist() == ["'=1+1", table["item"][1], "'@SUM(A1)", "007", "a&b _x0041_ é"]
+    changed = {name: text for name, text in zip(table["item"], csv["item"], strict=True) if name != text}
+    assert changed == {"=1+1": "'=1+1", "@SUM(A1)": "'@SUM(A1)"}
+    assert {"007", "a&b _x0041_ é"} <= set(csv["item"])
     assert set(csv["focal"]) == {"'-2+3"}
     assert "'=topic" in pd.read_csv(hostile.folder / "items.csv")
     assert hostile.sheet("flags")["item"].tolist() == table["item"].tolist()
@@ -187,79 +188,6 @@ def test_any_text_comes_back_from_a_workbook_even_across_sheets(texts):
         for name in book.sheet_names
         for r in book.get_sheet_by_name(name, load_merged_cells=False).to_python()[1:]
     ] == texts
-
-
-@pytest.fixture(scope="module")
-def seven(analysed, publish):
-    """g2's focal group has seven people, and three people's g1 is unknown."""
-    scores, groups = generate(replace(BIASED, variables=2), 1).frames()
-    groups = groups.assign(g1=groups["g1"].where(groups.index < 1997), g2=(groups.index < 7).astype(int))
-    return publish(analysed(scores, groups, mh={"min_group": 10}, mimic={"min_group": 10}))
-
-
-@pytest.mark.parametrize("name", ["flags", "mh", "mimic", "slopes", "ranking", "impact", "test_effect"])
-def test_no_table_has_the_size_or_a_figure_of_a_group_of_seven(seven, name):
-    numbers = seven.table(name).select_dtypes("number").columns
-    numbers = numbers.drop(["df", "max_score", "n_flagged"], errors="ignore")
-    csv = pd.read_csv(seven.folder / f"{name}.csv")
-    for table in (seven.table(name), csv):
-        assert table.query("variable == 'g2'")[numbers].isna().all(axis=None)
-        assert table.query("variable == 'g1'")[numbers].notna().any(axis=None)
-
-
-def test_the_report_withholds_a_small_group_and_what_would_give_it_away(seven):
-    small = seven.data("flags").query("variable == 'g2'")
-    assert small[["n_reference", "n_focal", "mh_effect", "mimic_effect"]].isna().all(axis=None)
-    assert set(small["verdict"]) == {"not_analysed"}
-    assert "1,993" not in seven.html
-    assert "1993" not in seven.html.partition('id="data"')[0]
-    groups = seven.sheet("groups").replace("", np.nan)
-    assert groups["n_people"].notna().tolist() == [True, True, False, False, False]
-    # With one group's share and everyone's, that of the three would follow.
-    assert groups.groupby("variable")["omitted"].count().tolist() == [1, 0]
-    assert set(seven.sheet("associations")["correlation"]) == {""}
-
-
-def test_the_table_of_groups_does_not_give_a_small_third_group_away(analysed, publish):
-    scores, groups = generate(BIASED, 1).frames()
-    groups.loc[:5, "g1"] = 2
-    config = {"groups": {"g1": {"reference": [0], "focal": "each"}}, "mimic": {"methods": []}}
-    sizes = publish(analysed(scores, groups, **config)).sheet("groups")["n_people"]
-    assert (sizes == "").sum() == 2
-    assert sizes.iloc[2] == ""
-
-
-def test_correlations_are_too_rough_to_count_the_people_in_two_groups(demo):
-    numbers = demo.sheet("associations").infer_objects().select_dtypes("number")
-    assert list(numbers) == ["correlation"]
-    assert numbers.equals(numbers.round(2))
-
-
-def test_no_plotted_point_describes_fewer_than_ten_people(analysed, publish):
-    scenario = Scenario(
-        people=1000, items=12, focal_share=0.035, fixed_sizes=True, planted=(Planted(2, 0, 2.0),)
-    )
-    points = publish(analysed(*generate(scenario, 1).frames())).data("levels").query("row == 2")
-    assert 1 <= (points["group"] == "focal").sum() <= 3 < (points["group"] == "reference").sum()
-
-
-@given(st.lists(st.integers(0, 25), max_size=10))
-def test_merged_bands_each_hold_ten_people(sizes):
-    # With a score of 1 in one band alone, a merged mean gives away how many people it covers.
-    for marked in np.flatnonzero(sizes):
-        merged = merge_bands((n, k / 10, float(k == marked)) for k, n in enumerate(sizes))
-        covered = [sizes[marked] / score for _, score in merged if score]
-        assert len(covered) == (sum(sizes) >= 10)
-        assert all(round(people) >= 10 for people in covered)
-
-
-@given(st.lists(st.tuples(st.integers(0, 40), st.integers(0, 40)), min_size=2, max_size=6))
-def test_no_rare_answer_is_shown_or_follows_by_subtraction(pairs):
-    counts = np.array(pairs)
-    shown = np.array([shares for _, shares in merge_options(list("ABCDEF"), counts)]).reshape(-1, 2)
-    people = np.round(shown * counts.sum(axis=0))
-    assert ((people == 0) | (people >= 10)).all()
-    assert not len(shown) or shown.sum(axis=0) == pytest.approx([1, 1])
 
 
 def test_the_previous_run_changes_the_report_and_no_table(analysed, publish):

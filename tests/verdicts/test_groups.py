@@ -19,7 +19,7 @@ def test_sizes_and_weighted_associations_agree_with_numpy():
     sample = replace(generate(Scenario(people=3000, items=4)), groups=groups, design=Design(weights))
     summary = summarise_groups(sample)
 
-    assert summary.sizes.iloc[2, 3:].tolist() == [(second == level).sum() for level in (0, 2, -1)]
+    assert summary.sizes.iloc[2, 3:6].tolist() == [(second == level).sum() for level in (0, 2, -1)]
     pair = summary.associations.query("variable == 'a' and other_focal == 'high'").iloc[0]
     both = (first >= 0) & np.isin(second, (0, 2))
     covariance = np.cov(first[both], second[both], aweights=weights[both])

@@ -82,7 +82,7 @@ def _people(file: WordFile, cycle: CycleResults) -> None:
     file.paragraph(
         "Each focal group was compared with its variable's reference group. Counts are unweighted. An "
         f"asterisk stands for a figure that would describe fewer than {FEWEST} people, or give one away."
-        + " Where counts could be subtracted to the same end, they are rounded down to tens."
+        + " Where counts could be subtracted to the same end, they are given in tens."
         * bool((notes["code"] == "sizes_rounded").any())
     )
     groups = cycle.tables["groups"]

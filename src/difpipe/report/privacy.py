@@ -14,7 +14,7 @@ import pandas as pd
 from difpipe.core.arrays import Array
 from difpipe.core.privacy import FEWEST, may_be_few, too_few
 from difpipe.core.tables import COMPARISON_KEY, Note
-from difpipe.report.blur import ITEM, Noise
+from difpipe.report.blur import IN_TOTAL, ITEM, Noise
 from difpipe.report.keys import listed_options, without_keys
 from difpipe.report.merging import hidden_rows
 from difpipe.verdicts.changes import FLAG_KEY
@@ -24,7 +24,7 @@ COMPARISON = ["test", *COMPARISON_KEY]
 MISSING = ["omitted", "not_reached", "blank"]
 ROUNDED = Note(
     "sizes_rounded",
-    f"Where subtraction could leave fewer than {FEWEST} people, counts are rounded down to tens, and the "
+    f"Where subtraction could leave fewer than {FEWEST} people, counts are given in tens, and the "
     "figures that hold a group's total score are blurred by a few people. No class or verdict is affected.",
 )
 
@@ -73,11 +73,10 @@ class Protection:
 
     def _mh(self, mh: pd.DataFrame) -> pd.DataFrame:
         """The shares that controlled MH loses are counts too."""
-        n, exposed = mh[SIZES].sum(axis=1), _among(mh, self._exposed[ITEM])
-        shares = {
-            name: mh[name].mask(exposed, _tens((mh[name] * n).round()) / _tens(mh[SIZES]).sum(axis=1))
-            for name in ("controlled_lost", "controlled_unknown")
-        }
+        n, exposed, shares = mh[SIZES].sum(axis=1), _among(mh, self._exposed[ITEM]), {}
+        for name in ("controlled_lost", "controlled_unknown"):
+            people = mh[name] * n + IN_TOTAL * self._noise.normal(mh["test"], name)
+            shares[name] = mh[name].mask(exposed, (_tens(people) / n).clip(0, 1).round(2))
         return _blank(mh.assign(**shares), too_few(mh.filter(SIZES + MATCHED)).any(axis=1), _figures(mh))
 
     def _test_effect(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -94,7 +93,12 @@ class Protection:
         names = [name for name in SIZES + MATCHED if name in table]
         tiny = _among(table, self._exact["sizes"][COMPARISON]) & ~_among(table, self._large)
         small, exposed = too_few(table[SIZES]).any(axis=1) | tiny, _among(table, self._exposed[ITEM])
-        rounded = table.assign(**{name: table[name].mask(exposed, _tens(table[name])) for name in names})
+        whole = table[COMPARISON].merge(self._exact["sizes"], how="left").set_axis(table.index)
+        rounded = table.copy()
+        for name in names:
+            # Rounding those who are missing keeps one absent person from tipping a full count over a step.
+            everyone = whole[f"n_{name.partition('_')[2]}"].fillna(table[name]).astype("int64")
+            rounded[name] = table[name].mask(exposed, _tens(everyone) - _tens(everyone - table[name]))
         return _blank(_blank(rounded, too_few(table[names]).any(axis=1), names[2:]), small, names)
 
     def _correlations(self, pairs: pd.DataFrame) -> pd.DataFrame:

@@ -75,7 +75,7 @@ def page_tables(folder):
 
 
 def published(folder):
-    """(items, figures) every number that any file gives on an item, by source, variable, method and column."""
+    """(items, figures) every number of every file on an item, by source, variable, method and column."""
     tables = {path.name: pd.read_parquet(path) for path in folder.glob("*.parquet")}
     tables |= {path.name: pd.read_csv(path) for path in folder.glob("*.csv")}
     tables |= pd.read_excel(folder / "report.xlsx", None, engine="calamine")
