@@ -54,6 +54,9 @@ def mantel_haenszel(
     `refine` is none, two_pass, iterate, or auto: two passes, but none on an outside score.
     The other options are those of the config's `mh` section.
     Bad input raises InputError, and anything that should lower trust in the result is a DifWarning.
+
+        table = difpipe.mantel_haenszel(responses, people[["sex"]], reference={"sex": "M"})
+        table.query("dif_class == 'C'")[["item", "focal", "delta"]]
     """
     choice: dict[str, Any] = (
         {"matching": matching} if isinstance(matching, str) else {"outside_score": "matching"}
@@ -93,6 +96,9 @@ def mimic(
     `responses`, `groups` and `reference` are as for `mantel_haenszel`. `anchors` is a count for the methods
     that choose anchors; for `constant` and `single_constant` it is a list of items, or a list per variable.
     The `options` are `ranking`, `spread`, `unknown`, `interactions`, `min_group` and `classes`.
+
+        table = difpipe.mimic(responses, groups, method="constant", anchors=["M01", "M02"])
+        table[["item", "variable", "delta", "p"]]
     """
     parsed = _mimic_options(method, anchors, model=model, **options)
     sample = frames.sample_from_frames(
@@ -115,7 +121,11 @@ class MimicDetails:
 
 
 def mimic_details(responses: pd.DataFrame, groups: pd.DataFrame, **options: Any) -> MimicDetails:
-    """As `mimic`, with the ranking, the impact, the effect on the test, curves and non-uniform DIF."""
+    """As `mimic`, with the ranking, the impact, the effect on the test, curves and non-uniform DIF.
+
+        details = difpipe.mimic_details(responses, groups, method="sparse")
+        details.impact[["variable", "mean_difference", "spread_ratio"]]
+    """
     data = {name: options.pop(name, None) for name in ("reference", "item_table", "weights", "cluster")}
     parsed = _mimic_options(**options)
     [method] = parsed.mimic.methods
@@ -146,7 +156,11 @@ def review(
     """The `flags` table that the pipeline would write: the review list first, and the surest row on top.
 
     The data are as for `mantel_haenszel`, and MH matches on `outside_score` if it is given. `mh`, `mimic`,
-    `classes` and `review` are the config's sections of those names.
+    `classes` and `review` are the config's sections of those names. Unlike published tables, this one
+    withholds nothing about small groups.
+
+        flags = difpipe.review(responses, groups, mh={"min_group": 100})
+        flags.query("verdict == 'review'")[["item", "variable", "probability", "favours"]]
     """
     if outside_score is not None:
         mh = {**(mh or {}), "outside_score": "outside_score"}
