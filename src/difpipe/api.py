@@ -123,6 +123,8 @@ class MimicDetails:
 def mimic_details(responses: pd.DataFrame, groups: pd.DataFrame, **options: Any) -> MimicDetails:
     """As `mimic`, with the ranking, the impact, the effect on the test, curves and non-uniform DIF.
 
+    For example:
+
         details = difpipe.mimic_details(responses, groups, method="sparse")
         details.impact[["variable", "mean_difference", "spread_ratio"]]
     """

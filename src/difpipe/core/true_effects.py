@@ -15,7 +15,7 @@ from difpipe.core.rules import ETS, ClassRules
 
 # Before any data, an effect is class B or C with a probability of about .05, so noise alone lists nothing.
 PRIOR = mixture_prior(
-    spreads={0.08: 0.4, 0.2: 0.3, 0.35: 0.18, 0.55: 0.08, 0.85: 0.03, 1.4: 0.01},
+    spreads={0.08: 0.4, 0.2: 0.29, 0.33: 0.15, 0.47: 0.08, 0.65: 0.045, 0.9: 0.025, 1.4: 0.01},
     shares={0.004: 0.5, 0.03: 0.3, 0.1: 0.14, 0.28: 0.06},
     sizes={1.4: 0.6, 2.6: 0.39, 7.0: 0.01},
     directions={0.1: 0.25, 0.5: 0.5, 0.9: 0.25},
