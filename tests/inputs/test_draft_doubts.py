@@ -134,3 +134,10 @@ def test_a_weight_that_differs_in_one_row_of_a_long_file_is_named_and_not_droppe
     rows.loc[200, "weight"] = 3
     with pytest.raises(InputError, match="'weight' changes within a person"):
         check(drafted(data=rows)[1], tmp_path)
+
+
+def test_a_code_that_also_fills_whole_rows_is_not_drafted_to_score_zero(frame, drafted):
+    data = scattered(frame, "-")
+    data.loc[100:103, ITEMS] = "-"
+    text, config = drafted(data=data)
+    assert codes_of(config) == ([], [], []) and '# omitted: ["-"] # decide' in text

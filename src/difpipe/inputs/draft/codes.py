@@ -45,11 +45,14 @@ class _Placing:
     cells: int = 0
     alone: int = 0
     closing: int = 0
+    in_whole_rows: int = 0
     by_booklet: int = 0
     filled: int = 0
     spelled: str = ""
 
     def kind(self) -> str | None:
+        if NEARLY_ALL * self.cells > self.closing and self.in_whole_rows > (1 - NEARLY_ALL) * self.cells:
+            return None  # As an omission, it would give 0 to people who never sat the test.
         if self.cells < FEW_CELLS:
             return "omitted" if 2 * self.alone >= self.cells else None
         if self.by_booklet >= NEARLY_ALL * self.cells:
@@ -224,6 +227,7 @@ def _place(placing: _Placing, holds: Array, filled: Array) -> None:
     placing.cells += int(holds.sum())
     placing.alone += int((holds & ~beside[:, :-2] & ~beside[:, 2:]).sum())
     placing.closing += int((holds & nothing_after).sum())
+    placing.in_whole_rows += int(holds[nothing_after[:, 0]].sum())
     placing.by_booklet += int(holds[:, holds.all(axis=0)].sum()) if len(holds) >= FEW_CELLS else 0
     placing.filled += int(filled.sum())
 
