@@ -110,6 +110,19 @@ def test_dif_against_a_small_group_comes_to_light_over_cycles(cycles, publish, t
     assert "item_03" in [row[2] for row in rows_of(tmp_path / "board.xlsx")]
 
 
+def test_results_of_format_1_serve_as_history_and_give_a_workbook(cycles, publish, tmp_path):
+    earlier = publish(cycles[0], history=[publish(cycles[1]).folder])
+    for name in ("flags", "pooled", "items", "decisions"):
+        table = earlier.table(name)
+        later = table.filter(
+            regex="probability|^expected|^under|^uniform|^listed" + "|role" * (name == "flags")
+        )
+        table.drop(columns=later.columns).to_parquet(tmp_path / f"{name}.parquet")
+    assert write_decisions(tmp_path, tmp_path.with_suffix(".xlsx")) > 0
+    results = publish(cycles[2], history=[tmp_path], previous=tmp_path / "flags.parquet")
+    assert set(results.table("pooled")["n_cycles"]) == {2}
+
+
 def test_history_that_would_count_people_twice_or_is_not_results_is_refused(demo, tmp_path):
     with pytest.raises(InputError, match="and so does this run"):
         read_history([demo.folder], "demo")

@@ -155,10 +155,15 @@ def test_a_weak_class_b_row_is_the_same_in_tables_workbook_and_report(analysed, 
 
 def test_the_methods_section_follows_the_settings(analysed, publish, demo):
     settings = {"mh": {"matching": "deciles"}, "mimic": {"model": "rasch", "methods": ["sp"]}}
+    settings |= {"review": {"by": "class", "classes": ["C"]}, "classes": {"delta": [0.8, 1.2]}}
     html = publish(analysed(*generate(BIASED, 1).frames(), **settings)).html
-    for words in ("grouped into deciles", "a Rasch model", "MH or MIMIC (sp)"):
+    for words in (
+        *("grouped into deciles", "a Rasch model", "MH or MIMIC (sp) gives it class C."),
+        *("at least class B: 0.8 in deltas", "class C if it is at least 1.2"),
+    ):
         assert words in html
         assert words not in demo.html
+    assert "by MH or MIMIC (sparse) or the test of slopes, the probability" in demo.html
 
 
 def test_formulas_stay_text_in_the_csv_files_and_the_workbook(hostile):

@@ -11,6 +11,7 @@ from difpipe.report.bank import comparison_names
 from difpipe.report.counts import SIGNED, side_by_side
 from difpipe.report.cycle import CycleResults
 from difpipe.report.decisions import CHOICES
+from difpipe.report.overview import expectation
 from difpipe.report.word_file import Row, WordFile
 from difpipe.report.words import plural
 from difpipe.verdicts.flags import Verdict
@@ -46,8 +47,7 @@ def _outcome(file: WordFile, cycle: CycleResults) -> None:
     ]
     sentences = [f"The analysis listed {listed(shares)} for review."]
     if on_list.any():
-        n_flags = plural((flags["verdict"] == Verdict.REVIEW).sum(), "flag")
-        sentences.append(f"An item is listed once for each comparison that shows DIF, which made {n_flags}.")
+        sentences += ["A finding is one listed item in one comparison.", expectation(flags)]
     analysed = (flags["verdict"] != Verdict.NOT_ANALYSED).groupby(comparison_names(flags), sort=False).any()
     if not analysed.all():
         sentences.append(f"No item could be analysed for {listed(analysed.index[~analysed], 20)}.")
@@ -73,7 +73,7 @@ def _outcome(file: WordFile, cycle: CycleResults) -> None:
     if len(made):
         tally = made.where(made.isin(CHOICES), "other").value_counts()
         counted = listed(f"{name} ({n:,})" for name, n in tally.items())
-        file.paragraph(f"The review board decided on {plural(len(made), 'flag')}: {counted}.")
+        file.paragraph(f"The review board decided on {plural(len(made), 'finding')}: {counted}.")
 
 
 def _people(file: WordFile, cycle: CycleResults) -> None:

@@ -62,7 +62,7 @@ def merge_options(options: list[str], counts: Array, shown: Array) -> Iterator[t
 
     An option that nobody here chose is merged too. Left out, it would stand out on another card of the item.
     """
-    merged = (counts < FEWEST).any(axis=1)
+    merged: Array = counts.min(axis=1) < FEWEST
     for rarest in np.argsort(counts.sum(axis=1), kind="stable"):
         if merged.any() and (counts[merged].sum(axis=0) < FEWEST).any():
             merged[rarest] = True

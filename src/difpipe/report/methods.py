@@ -1,11 +1,14 @@
 """A methods section, written from the settings and rules that a test was analysed with."""
 
+from dataclasses import replace
+
 from difpipe.core.classes import ALPHA, DELTA_PER_LOGIT
 from difpipe.core.privacy import FEWEST
-from difpipe.core.rules import MinGroup
+from difpipe.core.rules import BY_PROBABILITY, MinGroup
 from difpipe.core.tables import listed
 from difpipe.report.run import Settings
 from difpipe.verdicts.findings import Findings
+from difpipe.verdicts.flags import MOST_DOUBT
 
 MODELS = {
     "2pl": "a two-parameter logistic model, generalized partial credit for polytomous items",
@@ -18,13 +21,17 @@ STRATEGIES = {
     "sp": "each item was tested against all other anchors, and significant items were dropped from each "
     "variable's anchors in rounds (parallel scale purification)",
     "dsp": "scale purification started from the anchors of DIF-free-then-DIF (dual-scale purification)",
-    "sparse": "no anchors were needed: each effect was taken to be either zero or drawn from a distribution, "
-    "and the share and size of DIF were estimated from the data",
+    "sparse": "no anchors were needed: most effects were taken to be small, and each was tested with the "
+    "scale and the other effects averaged over their posterior",
     "constant": "items were tested against anchors named in advance",
     "single_dftd": "DIF-free-then-DIF was run on one grouping variable at a time, for comparison only",
     "single_constant": "named anchors were used with one grouping variable at a time, for comparison only",
 }
 RANKINGS = {"mean_p": "highest mean p-value", "mean_absolute": "smallest mean absolute effect"}
+PRIVACY = (
+    f"Figures on fewer than {FEWEST} people were withheld. Where a difference between groups could have left "
+    "so few, counts were given in tens, and descriptive figures were blurred by a few people."
+)
 
 
 def describe_methods(findings: Findings, settings: Settings, *, pooled: bool) -> tuple[str, ...]:
@@ -34,9 +41,11 @@ def describe_methods(findings: Findings, settings: Settings, *, pooled: bool) ->
         "Each item was tested with the Mantel-Haenszel (MH) procedure. "
         + " ".join(findings.rules["description"]),
         _mimic(findings, settings),
+        _probabilities(findings),
         _verdicts(findings),
         "Estimates from this and earlier cycles were pooled by inverse variance, for each method apart, "
-        "and classed by the same rules. Pooling does not change a cycle's verdicts." * pooled,
+        "and judged by the same rules. Pooling does not change a cycle's verdicts." * pooled,
+        PRIVACY,
     ]
     return tuple(filter(None, paragraphs))
 
@@ -45,9 +54,13 @@ def _groups(findings: Findings) -> str:
     comparisons = [
         f"“{row.focal}” with “{row.reference}” ({row.variable})" for row in findings.sizes.itertuples()
     ]
+    reasons = findings.exclusions["reason"].tolist()
+    left_out = f"People were left out for these reasons: {'; '.join(reasons)}. " * bool(reasons)
+    field_test = "Field-test items were tested, but were in no matching total and were never anchors. "
     design = f"Estimates and standard errors follow the sample design: {findings.design}."
     return (
         f"Items were examined for differential item functioning (DIF), comparing {listed(comparisons, 100)}. "
+        f"{left_out}{field_test * bool((findings.items['role'] == 'field_test').any())}"
         f"{design if findings.design else 'The data were unweighted.'} "
         "A negative effect means that the item is harder for the focal group, named first."
     )
@@ -95,16 +108,45 @@ def _mimic(findings: Findings, settings: Settings) -> str:
     return " ".join(sentences)
 
 
-def _verdicts(findings: Findings) -> str:
-    method = findings.flags["mimic_method"].iloc[0]
-    sources = f"MH or MIMIC ({method})" if method else "MH"
-    slopes = ", or if its non-uniform DIF was sizeable" if len(findings.slopes) else ""
+def _probabilities(findings: Findings) -> str:
+    moderate = findings.classes.moderate
     return (
-        f"An item was sent to review for a comparison if {sources} gave class B or C{slopes}. It was clear "
-        "if the 90% interval of each of these methods that gave a class lay inside the class C boundary, "
-        "and otherwise inconclusive. Where only one method gave a class, it decided, but too few people or "
-        "an infinite MH estimate never cleared an item. "
-        f"Classes use unadjusted p-values at the {ALPHA} level; Benjamini-Hochberg adjusted values, "
-        f"within a test, comparison and method, are reported beside them. Figures on fewer than {FEWEST} "
-        "people are withheld."
+        "Each estimate was then read in the light of the comparison's other items, in a Bayesian model in "
+        "which most true effects are small, but not zero, and a few may be large. The spread of the small "
+        "effects, the share, size and direction of the large ones, and the origin of the scale were averaged "
+        "over their posterior. This gave each item an expected effect with a 90% interval, and the "
+        f"probability that its true effect is at least class B: {moderate['delta']:g} in deltas, or "
+        f"{moderate['smd']:g} item SDs for a polytomous item"
+        + " and for non-uniform DIF" * bool(len(findings.slopes))
+        + ". The sum of these probabilities is the number of listed findings that are expected to be real."
+    )
+
+
+def _verdicts(findings: Findings) -> str:
+    rule, method = findings.rule, findings.flags["mimic_method"].iloc[0]
+    names = {"mh": "MH", "mimic": method and f"MIMIC ({method})", "slopes": "the test of slopes"}
+    run = {"mh": True, "mimic": findings.flags["mimic_class"].any(), "slopes": len(findings.slopes) > 0}
+    used = tuple(name for name in rule.methods if run[name])
+    if not used or (rule.by == "class" and used == ("slopes",) and "B" not in rule.classes):
+        sentences = ["No item could be listed for review, as no method of the review rule gave results."]
+    elif rule.by == "class":
+        reason = replace(rule, methods=used).describe().replace("MIMIC", names["mimic"])
+        sentences = [f"The review rule lists an item for a comparison when {reason}."]
+    else:
+        sources = " or ".join(names[name] for name in used)
+        sentences = [f"The review rule lists an item for a comparison when, by {sources}, {rule.describe()}."]
+        if run["mimic"] and findings.sizes["variable"].nunique() > 1:
+            sentences.append(
+                "An MH finding that echoed the item's finding on a correlated variable was not listed again."
+            )
+    return " ".join(
+        [
+            *sentences,
+            "An item was clear if no method gave it class B or C or a probability above "
+            f"{BY_PROBABILITY.probability:.0%}, each method's 90% interval lay inside the class C boundary, "
+            f"and the probability of class C was at most {MOST_DOUBT:.0%}. Any other analysed item was "
+            "inconclusive, as was one for which MH could not run or MIMIC did not converge.",
+            f"Classes use unadjusted p-values at the {ALPHA} level; Benjamini-Hochberg adjusted values, "
+            "within a test, comparison and method, are reported beside them.",
+        ]
     )

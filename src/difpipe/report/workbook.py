@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from difpipe.core.classes import FLAGGED
 from difpipe.core.privacy import FEWEST
 from difpipe.core.tables import COMPARISON_KEY
 from difpipe.report.bank import with_labels
-from difpipe.report.counts import side_by_side, with_signs
+from difpipe.report.counts import in_config_order, side_by_side, with_signs
 from difpipe.report.cycle import CycleResults
-from difpipe.report.overview import by_comparison, summarise
+from difpipe.report.listing import unlisted
+from difpipe.report.overview import by_comparison, expectation, summarise
 from difpipe.report.sheets import Sheet, render_sheets
 from difpipe.verdicts.changes import FLAG_KEY
 from difpipe.verdicts.flags import Verdict
@@ -71,6 +71,7 @@ def render_workbook(cycle: CycleResults) -> bytes:
     summary = summarise(cycle)
     lines = [
         ("Result", summary.headline),
+        *[("How sure", expectation(cycle.tables["flags"]))] * bool(summary.n_review),
         *(("Warning", warning) for warning in summary.warnings),
         ("", ""),
         *((f"Sheet: {sheet.name}", CONTENTS[sheet.name]) for sheet in sheets),
@@ -84,17 +85,16 @@ def render_workbook(cycle: CycleResults) -> bytes:
 def _views(cycle: CycleResults) -> Iterator[tuple[str, pd.DataFrame | None]]:
     """The sheets that are not a table as it stands."""
     flags, items, pooled, impact = (cycle.tables[name] for name in ("flags", "items", "pooled", "impact"))
-    sizeable = flags["mh_class"].isin(FLAGGED) | flags["mimic_class"].isin(FLAGGED)
     signed = with_signs(flags)
     listed = flags["verdict"] == Verdict.REVIEW
-    for name, rows in (("review", listed), ("not listed", sizeable & ~listed)):
+    for name, rows in (("review", listed), ("not listed", unlisted(flags))):
         table = signed.loc[rows, ROW + IN_FULL]
         if len(decisions := cycle.tables["decisions"]):
             table = table.merge(decisions[[*FLAG_KEY, "decision"]], how="left", on=FLAG_KEY)
         yield name, with_labels(table, items)
     yield "flags", signed[ROW + BRIEF]
     yield "changes", cycle.changes
-    yield "comparisons", by_comparison(flags)
+    yield "comparisons", by_comparison(in_config_order(flags, cycle.tables["sizes"]))
     yield "counts", _counts(cycle)
     yield "pooled", pooled[pooled["listed"]]
     headline = flags.groupby("test")["mimic_method"].first()
