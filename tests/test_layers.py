@@ -5,7 +5,19 @@ import difpipe
 
 # From the top down, as in docs/code.md.
 LAYERS = [
-    *("__main__", "__init__", "cli", "api", "simulate", "workflow", "report", "verdicts", "inputs", "config"),
+    *(
+        "__main__",
+        "__init__",
+        "cli",
+        "api",
+        "simulate",
+        "workflow",
+        "report",
+        "consequences",
+        "verdicts",
+        "inputs",
+        "config",
+    ),
     *("mh", "mimic_analysis", "anchors", "models", "core"),
 ]
 

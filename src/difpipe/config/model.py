@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, FiniteFloat, field_validator, model_validator
 
 from difpipe.config.base import Names, Section
 from difpipe.config.inputs import InputsConfig
@@ -17,6 +17,11 @@ ONLY_TEST = "main"
 
 class Analysis(Methods, InputsConfig):
     """Everything that decides one test's results."""
+
+    cuts: dict[str, FiniteFloat | dict[str, FiniteFloat]] = Field(default_factory=dict)
+    """Each cut's name, and the lowest operational raw total that meets it: one number, or one per booklet."""
+    bundles: Names = Field(default_factory=list)
+    """Label columns of the item table, such as the passage, by which items' effects are summed."""
 
     @model_validator(mode="after")
     def _check_variables(self) -> Self:

@@ -68,7 +68,7 @@ def match(responses: Responses, settings: MHSettings, outside: Array | None = No
         return _match_equated(responses, settings)
     score, unused = np.empty_like(form), np.empty(0)
     for booklet in responses.booklets:
-        score[booklet.people] = _points(booklet, operational)
+        score[booklet.people] = points_on(booklet, operational)
     message = (
         f"{rare / len(form):.0%} of people answered a set of items that few others did, and most of them "
         "could not be matched. With equate: auto they would be matched on an equated total."
@@ -86,7 +86,7 @@ def score_without(responses: Responses, matching: Matching, settings: MHSettings
     score = matching.score.copy()
     for booklet in responses.booklets:
         if dropped[booklet.items].any():
-            score[booklet.people] -= _points(booklet, dropped)
+            score[booklet.people] -= points_on(booklet, dropped)
     return score
 
 
@@ -188,7 +188,8 @@ def _is_answer(codes: Array, settings: MHSettings) -> Array:
     return codes != NOT_ADMINISTERED if settings.not_reached == "wrong" else is_response(codes)
 
 
-def _points(booklet: Booklet, counted: Array) -> Array:
+def points_on(booklet: Booklet, counted: Array) -> Array:
+    """(the booklet's people,) totals on the items that `counted` (the test's items,) marks."""
     chosen = np.flatnonzero(counted[booklet.items])
     points = np.empty(len(booklet.people), dtype=np.intp)
     for chunk in _chunks(booklet):
