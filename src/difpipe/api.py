@@ -84,7 +84,7 @@ def mimic(
     *,
     reference: Mapping[str, Any] | None = None,
     item_table: pd.DataFrame | None = None,
-    model: Model = "2pl",
+    model: Model = "auto",
     method: Method = "dftd",
     anchors: int | Iterable[str] | Mapping[str, Iterable[str]] | None = None,
     weights: pd.Series | None = None,
@@ -95,7 +95,7 @@ def mimic(
 
     `responses`, `groups` and `reference` are as for `mantel_haenszel`. `anchors` is a count for the methods
     that choose anchors; for `constant` and `single_constant` it is a list of items, or a list per variable.
-    The `options` are `ranking`, `spread`, `unknown`, `interactions`, `min_group` and `classes`.
+    The `options` are `ranking`, `ability`, `spread`, `unknown`, `interactions`, `min_group` and `classes`.
 
         table = difpipe.mimic(responses, groups, method="constant", anchors=["M01", "M02"])
         table[["item", "variable", "delta", "p"]]
@@ -118,10 +118,11 @@ class MimicDetails:
     test_effect: pd.DataFrame
     curves: pd.DataFrame
     slopes: pd.DataFrame
+    item_parameters: pd.DataFrame
 
 
 def mimic_details(responses: pd.DataFrame, groups: pd.DataFrame, **options: Any) -> MimicDetails:
-    """As `mimic`, with the ranking, the impact, the effect on the test, curves and non-uniform DIF.
+    """As `mimic`, with the ranking, impact, effect on the test, curves, slopes and item parameters.
 
     For example:
 
@@ -135,9 +136,11 @@ def mimic_details(responses: pd.DataFrame, groups: pd.DataFrame, **options: Any)
     analysis = _analyse(sample, parsed, details=True, slopes=True)
     assert analysis.slopes is not None
     ranking = mimic_analysis.rank_items(analysis.fits[is_single(method)], parsed.mimic.ranking)
-    result = analysis.results[0]
+    result, items = analysis.results[0], mimic_analysis.describe_items(sample, analysis.fits[False])
     table = _finished(result.table, analysis.notes)
-    return MimicDetails(table, ranking, result.impact, result.test_effect, result.curves, analysis.slopes)
+    return MimicDetails(
+        table, ranking, result.impact, result.test_effect, result.curves, analysis.slopes, items
+    )
 
 
 def review(

@@ -7,7 +7,8 @@ from threadpoolctl import threadpool_limits
 
 import difpipe
 from difpipe.mimic_analysis import estimation
-from difpipe.models import categorical, layout, threads
+from difpipe.models import layout, threads
+from difpipe.models.quadrature import engine
 from difpipe.simulate.generate import Scenario, generate
 
 
@@ -43,7 +44,7 @@ def test_items_that_nearly_repeat_each_other_get_the_figures_of_a_finer_grid(mon
     responses.iloc[:6, 1] = 1 - responses.iloc[:6, 1]
     options = {"method": "constant", "anchors": list(responses.columns[-3:])}
     usual = difpipe.mimic(responses, groups, **options)
-    monkeypatch.setattr(categorical, "SPACING_IN_LOGITS", 0.5)
+    monkeypatch.setattr(engine, "SPACING_IN_LOGITS", 0.5)
     fine = difpipe.mimic(responses, groups, **options)
     np.testing.assert_allclose(usual["estimate"], fine["estimate"], atol=0.01)
 

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from difpipe.models import categorical, layout, likelihood
+from difpipe.models import layout, likelihood
 from difpipe.models.estimation.calibration import calibrate
 from difpipe.models.estimation.fitting import fit_likelihood, fit_model
 from difpipe.models.likelihood import Likelihood
+from difpipe.models.quadrature import engine
 from difpipe.models.settings import FitSettings
 from difpipe.simulate.generate import Scenario, generate
 
@@ -21,8 +22,9 @@ def fitted(model, shape):
     scenario = Scenario(
         1200, 9, 2, impact=(-0.5, 0.3), spread_ratio=(1.2, 1), correlation=0.3, **SHAPES[shape]
     )
-    problem = Likelihood(generate(scenario, 1), FitSettings(model))
-    return problem, fit_likelihood(problem).values, np.flatnonzero(problem.precision < likelihood.FIXED)
+    name, _, ability = model.partition(" ")
+    problem = Likelihood(generate(scenario, 1), FitSettings(name, ability=ability or "normal"))
+    return problem, fit_likelihood(problem).values, np.flatnonzero(~problem.fixed)
 
 
 @pytest.fixture
@@ -38,7 +40,7 @@ def central(function, values, free):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("model", ["2pl", "rasch", "linear"])
+@pytest.mark.parametrize("model", ["2pl", "rasch", "linear", "3pl flexible"])
 def test_the_gradient_is_the_derivative_of_the_likelihood(model, shape, smooth):
     problem, values, free = fitted(model, shape)
     values[free] += 0.03
@@ -47,7 +49,10 @@ def test_the_gradient_is_the_derivative_of_the_likelihood(model, shape, smooth):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize(("model", "tolerance"), [("2pl", 0.005), ("rasch", 0.005), ("linear", 0.03)])
+@pytest.mark.parametrize(
+    ("model", "tolerance"),
+    [("2pl", 0.005), ("3pl", 0.01), ("2pl flexible", 0.01), ("rasch", 0.005), ("linear", 0.03)],
+)
 def test_the_information_gives_the_ses_of_a_numeric_hessian(model, tolerance, shape, smooth):
     if (model, shape) == ("linear", "adaptive"):
         pytest.skip("The linear model's expected information is not its Hessian when answers choose items.")
@@ -73,11 +78,11 @@ def test_peoples_scores_sum_to_zero_at_the_maximum(model, shape, monkeypatch):
 )
 def test_a_finer_and_wider_grid_changes_nothing(shape, monkeypatch):
     sample = generate(Scenario(people=1500, impact=-1.0, spread_ratio=1.3, **shape), 2)
-    usual = fit_model(sample, FitSettings()).saturated
+    usual = fit_model(sample, FitSettings("2pl")).saturated
     for name, value in {"SPACING_IN_POSTERIOR_SDS": 0.5, "WIDEST_SPACING": 0.2, "RANGE_IN_SDS": 7}.items():
-        monkeypatch.setattr(categorical, name, value)
-    monkeypatch.setattr(categorical, "MOST_NODES", 801)
-    fine = fit_model(sample, FitSettings()).saturated
+        monkeypatch.setattr(engine, name, value)
+    monkeypatch.setattr(engine, "MOST_NODES", 801)
+    fine = fit_model(sample, FitSettings("2pl")).saturated
     np.testing.assert_allclose(usual.shift, fine.shift, atol=1e-3)
     np.testing.assert_allclose(usual.covariance.diagonal(), fine.covariance.diagonal(), rtol=0.01)
 
@@ -99,7 +104,7 @@ def test_each_rows_own_nodes_give_the_fit_of_a_fine_grid(model, shape, monkeypat
     own = fit_model(sample, FitSettings(model)).saturated
     monkeypatch.setattr(layout, "FEWEST_ROWS_ON_GRID", 1)
     for name, value in {"SPACING_IN_POSTERIOR_SDS": 0.5, "RANGE_IN_SDS": 7, "MOST_NODES": 801}.items():
-        monkeypatch.setattr(categorical, name, value)
+        monkeypatch.setattr(engine, name, value)
     fine = fit_model(sample, FitSettings(model)).saturated
     np.testing.assert_allclose(own.rough_dif, fine.rough_dif, atol=1e-3)
     np.testing.assert_allclose(own.distance.impact, fine.distance.impact, atol=1e-3, rtol=1e-3)
@@ -111,15 +116,15 @@ def test_many_score_categories_do_not_overflow_single_precision(monkeypatch):
     shifts = []
     for cells in (0, np.inf):
         monkeypatch.setattr(layout, "SMALL_CHUNK_CELLS", cells)
-        shifts.append(fit_model(sample, FitSettings()).saturated.shift)
+        shifts.append(fit_model(sample, FitSettings("2pl")).saturated.shift)
     np.testing.assert_allclose(*shifts, atol=1e-3)
 
 
 def test_single_precision_gives_the_fit_of_double_precision(monkeypatch):
     sample = generate(Scenario(people=100_000, items=30, variables=3, polytomous=0.2, impact=-0.8), 2)
-    single = fit_model(sample, FitSettings()).saturated
+    single = fit_model(sample, FitSettings("2pl")).saturated
     monkeypatch.setattr(layout, "SMALL_CHUNK_CELLS", np.inf)
-    double = fit_model(sample, FitSettings()).saturated
+    double = fit_model(sample, FitSettings("2pl")).saturated
     np.testing.assert_allclose(single.shift, double.shift, atol=1e-5)
     np.testing.assert_allclose(single.covariance.diagonal(), double.covariance.diagonal(), rtol=1e-3)
 

@@ -1,8 +1,8 @@
 """One total-score scale for people who answered different items.
 
-Each person's ability is the maximum-likelihood estimate from their own answers, the studied item's among
-them. It is then put on the scale of the items that people of that ability typically answer, so that one
-more point on an average item adds 1, as it does in a raw total. With complete answers and equal slopes,
+Each person's ability is that at which their expected slope-weighted score, with the studied item, equals the
+observed one. It is then put on the scale of the items that people of that ability typically answer, so that
+one more point on an average item adds 1, as it does in a raw total. With complete answers and equal slopes,
 the equated total is the raw total.
 """
 
@@ -19,15 +19,20 @@ LENGTH_RATIO = 1.5
 
 
 def equated_totals(
-    parts: Iterable[tuple[Array, Array, Array, Array]], n_people: int, slope: Array, steps: Array
+    parts: Iterable[tuple[Array, Array, Array, Array]],
+    n_people: int,
+    slope: Array,
+    steps: Array,
+    guessing: Array | float = 0.0,
 ) -> Array:
     """(people,) whole numbers from 0 up. An item with slope 0 does not count.
 
     Each part holds people's and items' positions, and their (people, items) codes and whether each is an
-    answer. `slope` and `steps` are those of a Calibration.
+    answer. `slope`, `steps` and `guessing` are those of a Calibration.
     """
     weights = slope.astype(np.float32)
-    curves = (slope[:, None] * _expected_scores(slope, steps)).astype(np.float32)
+    luck = np.reshape(guessing, (-1, 1))
+    curves = (slope[:, None] * (luck + (1 - luck) * _expected_scores(slope, steps))).astype(np.float32)
     interval, position = np.empty(n_people, dtype=np.intp), np.empty(n_people)
     rises = np.zeros((len(ABILITIES) - 1, len(ABILITIES) - 1))
     for people, items, codes, answered in parts:

@@ -13,6 +13,7 @@ from difpipe.mimic_analysis.choice import AnchorChoice, choose_anchors, rank_ite
 from difpipe.mimic_analysis.diagnostics import diagnose
 from difpipe.mimic_analysis.effects import MimicResult, test_items
 from difpipe.mimic_analysis.fits import Fits, LaidOut, comparisons_of, fit_sample
+from difpipe.mimic_analysis.item_parameters import describe_items
 from difpipe.mimic_analysis.request import read_anchors
 from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings, is_single
 from difpipe.mimic_analysis.slopes import test_slopes
@@ -24,6 +25,7 @@ __all__ = [
     "MimicResult",
     "analyse",
     "choose_anchors",
+    "describe_items",
     "diagnose",
     "fit_sample",
     "rank_items",
@@ -66,7 +68,9 @@ def analyse(
             comparisons = comparisons_of(sample, settings, is_single(method))
             read_anchors(sample.responses.items, comparisons, method, asked.anchors)
     kinds = sorted({is_single(method) for method in methods} | ({False} if slopes else set()))
-    fits = {single: fit_sample(sample, settings, single) for single in kinds}
+    fits: dict[bool, Fits] = {}
+    for single in kinds:
+        fits[single] = fit_sample(sample, settings, single, fits.get(False))
     notes = [diagnose(sample, fit) for fit in fits.values()]
     choices, results = [], []
     for method, asked in zip(methods, each, strict=True):

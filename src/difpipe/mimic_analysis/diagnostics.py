@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from difpipe.core.arrays import Array
 from difpipe.core.groups import UNKNOWN
@@ -10,8 +11,9 @@ from difpipe.core.sample import Sample
 from difpipe.core.tables import Note, listed, notes_table
 from difpipe.mimic_analysis.fits import Fits, LaidOut
 from difpipe.models.cases import often_unknown, usable
-from difpipe.models.estimation.fitting import Fit, sound_slopes, standard_slopes
+from difpipe.models.estimation.fitting import Fit, sound_slopes
 from difpipe.models.likelihood import Likelihood
+from difpipe.models.quadrature.population import RANDOM
 from difpipe.models.settings import FitSettings
 
 LARGE_LOSS = 0.1
@@ -64,10 +66,40 @@ def fit_notes(likelihood: Likelihood, fit: Fit, single: bool) -> list[Note]:
         notes.append(Note("not_fitted", f"The MIMIC model{scope} gives no results: {fit.problem}.", True))
     if single or not likelihood.mass.sum():
         return notes
-    notes += _collinear(likelihood) + _unlinked(likelihood)
+    notes += _copies(likelihood) + _collinear(likelihood) + _unlinked(likelihood)
     if not np.array_equal(fit.values, likelihood.start):
         notes += _odd_slopes(likelihood, fit.values) + _dependent(likelihood, fit.values)
+    return notes + ([] if fit.problem else _fitted(likelihood, fit.values))
+
+
+def _fitted(likelihood: Likelihood, values: Array) -> list[Note]:
+    """What the model has beyond logistic items and normal ability."""
+    index, notes = likelihood.index, []
+    asymptotes = likelihood.model.asymptotes(values[index.extra])
+    if count := np.count_nonzero(~np.isnan(asymptotes)):
+        text = (
+            f"MIMIC allows for guessing on {count} of {len(asymptotes)} items. "
+            f"Their median lower asymptote is {np.nanmedian(asymptotes):.2f}."
+        )
+        notes.append(Note("guessing", text))
+    if len(index.population) > RANDOM:
+        share = np.average(expit(likelihood.x @ values[index.population[RANDOM]]), weights=likelihood.mass)
+        text = (
+            "MIMIC lets ability be skewed in each group, and allows for people who answer at random. "
+            f"They seem to be {'under 0.5%' if share < 0.005 else f'about {share:.0%}'} of the sample."
+        )
+        notes.append(Note("flexible_ability", text))
     return notes
+
+
+def _copies(likelihood: Likelihood) -> list[Note]:
+    names, counts = np.array(likelihood.sample.responses.items.names), likelihood.item_counts
+    sets = [listed(names[counts.original == first]) for first in np.unique(counts.original[counts.is_copy])]
+    text = (
+        f"These items are copies, as nearly everyone scores the same on them: {'; '.join(sets)}. "
+        "MIMIC kept one of each set, but the total score counts them all. Remove the others."
+    )
+    return [Note("copies", text, True)] if sets else []
 
 
 def _collinear(likelihood: Likelihood) -> list[Note]:
@@ -97,9 +129,8 @@ def _components(linked: Array) -> list[Array]:
 
 
 def _unlinked(likelihood: Likelihood) -> list[Note]:
-    models = [model for model in (likelihood.known, likelihood.summed) if model]
-    item_sets = [items for model in models for items in model.item_sets if len(items)]
-    used = likelihood.census.span > 0
+    item_sets = [items for engine in likelihood.engines if engine for items in engine.item_sets if len(items)]
+    used = likelihood.item_counts.span > 0
     if not item_sets or max(map(len, item_sets)) == used.sum():
         return []
     linked = np.zeros((len(used), len(used)), dtype=bool)
@@ -123,16 +154,13 @@ def _unlinked(likelihood: Likelihood) -> list[Note]:
 
 def _odd_slopes(likelihood: Likelihood, values: Array) -> list[Note]:
     names = np.array(likelihood.sample.responses.items.names)
-    odd = ~sound_slopes(likelihood, values) & (likelihood.census.span > 0)
-    steep = standard_slopes(likelihood, values) > 1
-    findings = (
-        ("flat_slope", odd & ~steep, "a negative or near-zero slope; check the key"),
-        ("steep_slope", odd & steep, "a slope so steep that it probably repeats another item"),
-    )
+    odd = ~sound_slopes(likelihood, values) & (likelihood.item_counts.span > 0)
+    steep = likelihood.standard_slopes(values) > 1
+    flat = "a negative or near-zero slope; check the key. Such an item is tested, but is never an anchor"
+    sharp = "a slope so steep that it probably repeats another item. Such an item has no MIMIC class"
+    findings = ("flat_slope", odd & ~steep, flat), ("steep_slope", odd & steep, sharp)
     return [
-        Note(code, f"{listed(names[found])}: {text}. Such an item is tested, but is never an anchor.", True)
-        for code, found, text in findings
-        if found.any()
+        Note(code, f"{listed(names[found])}: {text}.", True) for code, found, text in findings if found.any()
     ]
 
 
@@ -140,11 +168,11 @@ def _dependent(likelihood: Likelihood, values: Array) -> list[Note]:
     """Sets of items whose residuals correlate far above the mean, in the manner of Yen's Q3."""
     index, rows = likelihood.index, (likelihood.known or likelihood.summed)
     assert rows is not None
-    typical = np.median(likelihood.census.frequency.sum(axis=1))
+    typical = np.median(likelihood.item_counts.frequency.sum(axis=1))
     stride = max(
         int(typical // RESPONSES_PER_ITEM), len(rows.rows) * len(index.slope) // MOST_RESIDUAL_CELLS, 1
     )
-    model = rows if stride == 1 else likelihood.model_of(rows.rows.take(slice(None, None, stride)))
+    model = rows if stride == 1 else likelihood.engine_for(rows.rows.take(slice(None, None, stride)))
     model.adapt(values)
     residuals = model.row_parts(values)[:, index.intercept].astype(np.float32)
     answered = (residuals != 0).astype(np.float32)

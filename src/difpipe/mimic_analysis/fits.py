@@ -10,7 +10,9 @@ from difpipe.core.groups import Comparison
 from difpipe.core.responses import Items
 from difpipe.core.sample import Sample
 from difpipe.models.covariates import covariates_of
-from difpipe.models.estimation.fitting import Fit, fit_likelihood
+from difpipe.models.estimation.fitting import Fit, choose_and_fit, fit_likelihood, obstacle
+from difpipe.models.estimation.margins import start_from_joint
+from difpipe.models.estimation.search import search
 from difpipe.models.likelihood import Likelihood
 from difpipe.models.settings import FitSettings
 from difpipe.models.threads import threads_for
@@ -18,7 +20,7 @@ from difpipe.models.threads import threads_for
 
 @dataclass(frozen=True)
 class Fits:
-    """The `parts` cover the comparisons in order."""
+    """The `parts` cover the comparisons in order. `settings` name what was fitted, and never say `auto`."""
 
     items: Items
     comparisons: tuple[Comparison, ...]
@@ -38,18 +40,21 @@ class Fits:
 
 @dataclass(frozen=True)
 class LaidOut(Sample):
-    """A sample that keeps its all-variable likelihoods, so that stages in one process lay it out once."""
+    """A sample that keeps its last all-variable likelihood, so that stages in one process lay it out once."""
 
-    _joint: dict[FitSettings, Likelihood] = field(default_factory=dict, repr=False, compare=False)
+    _joint: list[Likelihood] = field(default_factory=list, repr=False, compare=False)
 
     @classmethod
     def of(cls, sample: Sample) -> "LaidOut":
         return sample if isinstance(sample, cls) else cls(sample.responses, sample.groups, sample.design)
 
     def joint(self, settings: FitSettings) -> Likelihood:
-        if settings not in self._joint:
-            self._joint[settings] = Likelihood(Sample(self.responses, self.groups, self.design), settings)
-        return self._joint[settings]
+        if not self._joint or self._joint[0].settings != settings.simplest:
+            self.keep(Likelihood(Sample(self.responses, self.groups, self.design), settings))
+        return self._joint[0]
+
+    def keep(self, joint: Likelihood) -> None:
+        self._joint[:] = [joint]
 
     def likelihoods(self, settings: FitSettings, single: bool) -> Iterator[Likelihood]:
         """The one with all variables, or one for each variable alone."""
@@ -65,7 +70,31 @@ def comparisons_of(sample: Sample, settings: FitSettings, single: bool) -> tuple
     return covariates_of(sample.groups, () if single else settings.interactions).comparisons
 
 
-def fit_sample(sample: Sample, settings: FitSettings, single: bool = False) -> Fits:
+def fit_sample(
+    sample: Sample, settings: FitSettings, single: bool = False, joint: Fits | None = None
+) -> Fits:
+    """One-variable fits take their model and their start from the `joint` fit, which is made if not given."""
+    sample = LaidOut.of(sample)
     with threads_for(sample):
-        parts = tuple(fit_likelihood(each) for each in LaidOut.of(sample).likelihoods(settings, single))
+        if single:
+            settings, parts = _fit_each_variable(sample, settings, joint)
+        else:
+            likelihood, fit = choose_and_fit(sample.joint(settings), settings)
+            sample.keep(likelihood)
+            settings, parts = likelihood.settings, (fit,)
     return Fits(sample.responses.items, comparisons_of(sample, settings, single), settings, single, parts)
+
+
+def _fit_each_variable(
+    sample: LaidOut, settings: FitSettings, fits: Fits | None
+) -> tuple[FitSettings, tuple[Fit, ...]]:
+    joint, values = sample.joint(settings if fits is None else fits.settings), None
+    if fits is not None:
+        values = None if fits.parts[0].problem else fits.parts[0].values
+    elif settings.chooses_model and not obstacle(joint):
+        joint, maximum = search(joint, settings)
+        values = maximum.values if maximum.converged else None
+    return joint.settings, tuple(
+        fit_likelihood(alone, None if values is None else start_from_joint(alone, joint, values, column))
+        for column, alone in enumerate(sample.likelihoods(joint.settings, single=True))
+    )

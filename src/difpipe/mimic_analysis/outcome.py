@@ -34,6 +34,7 @@ REASONS = {
     Status.NOT_CONVERGED.value: "The fit did not converge.",
 }
 LONE_ANCHOR = "The only anchor cannot be tested."
+AT_CEILING = "The slope is at its ceiling, so the effect has no scale."
 UNANCHORED = "None of the anchors can be used for this comparison."
 
 
@@ -92,6 +93,11 @@ class Outcome:
         note[(status == Status.NOT_IDENTIFIED.value) & (self.fit.df < 1)] = TOO_FEW_UNITS
         if self.fit.problem:
             note[(self.likelihood.status == OK)] = f"The model could not be fitted: {self.fit.problem}."
+        counts, names = self.likelihood.item_counts, self.likelihood.sample.responses.items.names
+        steep = self.likelihood.at_ceiling(self.fit.values)[:, None]
+        note[steep & (status == Status.NOT_IDENTIFIED.value)] = AT_CEILING
+        for item in np.flatnonzero(counts.is_copy):
+            note[item] = f"This item repeats {names[counts.original[item]]}."
         note[untested & anchors], note[unanchored] = LONE_ANCHOR, UNANCHORED
         return status, note
 
@@ -100,18 +106,19 @@ class Outcome:
         status, note = self._status(effects)
         blank = np.where(status == OK, 0.0, np.nan)
         estimate, se, p = effects.estimate + blank, effects.se + blank, effects.p + blank
-        difference = blank
+        difference, shrinkage, se_shrinkage = blank, np.ones(blank.shape), np.ones(blank.shape)
         if self.anchored is not None:
             difference, self.derivative = self._scores.difference(np.nan_to_num(estimate))
-        sd = likelihood.census.moments[1][:, None]
+            shrinkage, se_shrinkage = self._scores.compression(np.nan_to_num(estimate))
+        sd = likelihood.item_counts.moments[1][:, None]
         df = self.fit.df
-        linear = likelihood.settings.model == "linear"
-        to_delta = np.nan if linear else DELTA_PER_LOGIT
+        to_delta = DELTA_PER_LOGIT if likelihood.in_logits else np.nan
+        delta, delta_se = to_delta * shrinkage * estimate, to_delta * se_shrinkage * se
         smd = (difference + blank) / sd
         classes = np.where(
             likelihood.sample.responses.items.polytomous[:, None],
             polytomous_class(self.classes, smd, p),
-            binary_class(self.classes, to_delta * estimate, to_delta * se, p, df),
+            binary_class(self.classes, delta, delta_se, p, df),
         )
         return {
             "n_reference": self.fit.n_reference,
@@ -120,14 +127,14 @@ class Outcome:
             "se": se,
             "df": df + blank,
             "p": p,
-            "delta": to_delta * estimate,
-            "delta_se": to_delta * se,
+            "delta": delta,
+            "delta_se": delta_se,
             "smd": smd,
             "smd_se": self.derivative * se / sd,
             "score_difference": difference + blank,
             "anchor": self.selection.anchors & (self.selection.effects is None),
             "dif_probability": blank + (np.nan if effects.probability is None else effects.probability),
-            "dif_class": np.where(linear, NO_CLASS, classes),
+            "dif_class": np.where(likelihood.in_logits, classes, NO_CLASS),
             "status": status,
             "note": note,
         }
@@ -142,8 +149,7 @@ class Outcome:
         return {n: np.where(self.anchored.scaled, f, np.nan) for n, f in zip(names, figures, strict=True)}
 
     def impact(self) -> Columns:
-        settings = self.likelihood.settings
-        free = 1.0 if settings.spread == "free" and settings.model != "linear" else np.nan
+        free = np.where(self.likelihood.fixed[self.likelihood.index.spread[1:]], np.nan, 1.0)
 
         def compute(anchored: AnchoredFit) -> tuple[Array, ...]:
             difference, log_ratio, difference_se, log_se = anchored.ability()

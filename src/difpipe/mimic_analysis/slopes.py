@@ -1,7 +1,7 @@
 """Non-uniform DIF: a score test that an item's slope is the same in both groups, given the other variables.
 
-The alternative gives one item the slope a × exp(x'λ). One Newton step from the saturated 2PL fit estimates λ
-together with the item's other parameters and with the mean and spread of ability. Only people whose groups
+The alternative gives one item the slope a × exp(x'λ). One Newton step from the saturated fit estimates λ
+together with the item's other parameters and with the distribution of ability. Only people whose groups
 are all known take part.
 
 The information is the mean of the observed information and the scores' outer product. Both estimate
@@ -23,17 +23,20 @@ from difpipe.core.tables import Status, row_keys
 from difpipe.mimic_analysis.fits import Fits, LaidOut
 from difpipe.mimic_analysis.sizes import Scores
 from difpipe.models.cases import usable
-from difpipe.models.categorical import Categorical
 from difpipe.models.covariates import x_pairs
 from difpipe.models.estimation.fitting import fit_likelihood, sound_slopes
-from difpipe.models.information.louis import Features
-from difpipe.models.items.counts import take_census
+from difpipe.models.information.features import Features
+from difpipe.models.items.counts import count_items
 from difpipe.models.likelihood import Likelihood
-from difpipe.models.quadrature.posterior import Posterior
+from difpipe.models.quadrature.engine import Quadrature
+from difpipe.models.quadrature.share import StackPosterior
+from difpipe.models.registry import MODELS
 
 SMALLEST_LOG_RATIO, LARGEST_LOG_RATIO = 1e-6, 2.0  # One step is no guide to the size beyond the second.
-RIDGE = 0.01  # Holds the terms that an item lacks.
-SHARED = 2  # Ability's spread and mean lead each item's features.
+RIDGE, HELD = (
+    0.01,
+    1e6,
+)  # Precisions that hold the terms which an item lacks, and those which the model fixes.
 
 
 def test_slopes(sample: Sample, fits: Fits, classes: ClassRules = ETS) -> pd.DataFrame:
@@ -41,18 +44,18 @@ def test_slopes(sample: Sample, fits: Fits, classes: ClassRules = ETS) -> pd.Dat
 
     `size_se` is the SE of λ on that scale, so that `size` with the sign of λ is about normal.
     """
-    settings = replace(fits.settings, model="2pl", spread="free")
+    settings = replace(fits.settings, model=MODELS[fits.settings.model].with_free_slopes, spread="free")
     likelihood = LaidOut.of(sample).joint(settings)
     fit = fits.parts[0] if fits.settings == settings and not fits.single else fit_likelihood(likelihood)
     ratio, se, size, size_se = np.full((4, *fit.status.shape), np.nan)
-    if fit.saturated is not None and isinstance(likelihood.known, Categorical):
+    if fit.saturated is not None and isinstance(likelihood.known, Quadrature):
         likelihood.adapt(fit.values)
         ratio, se = _one_step(likelihood, likelihood.known, fit.values)
         se *= np.sqrt(np.maximum(fit.design_effects, fit.saturated.design_effect))
         se[~(sound_slopes(likelihood, fit.values) & _varies_enough(likelihood))] = np.nan
         scores = Scores(likelihood, fit.values, fit.saturated.distance.impact, fit.saturated.rough_dif)
         bounded = np.clip(np.abs(np.nan_to_num(ratio)), SMALLEST_LOG_RATIO, LARGEST_LOG_RATIO)
-        size = scores.crossing(np.copysign(bounded, ratio)) / likelihood.census.moments[1][:, None]
+        size = scores.crossing(np.copysign(bounded, ratio)) / likelihood.item_counts.moments[1][:, None]
         size_se = size * se / bounded
     status = fit.status
     if likelihood.summed:
@@ -77,7 +80,7 @@ def test_slopes(sample: Sample, fits: Fits, classes: ClassRules = ETS) -> pd.Dat
 
 def _varies_enough(likelihood: Likelihood) -> Array:
     """(items,) whether the people who lack the commonest score outnumber the item's slopes and shifts."""
-    frequency = likelihood.census.frequency
+    frequency = likelihood.item_counts.frequency
     return frequency.sum(axis=1) - frequency.max(axis=1) > 2 * likelihood.x.shape[1]
 
 
@@ -85,38 +88,42 @@ def _status_of_known(likelihood: Likelihood) -> Array:
     """(items, comparisons) the status among the people who take part."""
     sample, covariates = likelihood.sample, likelihood.covariates
     known = likelihood.included & usable(sample.groups, keep_unknown=False)
-    census = take_census(sample.responses, sample.groups.codes, covariates, known * 1.0)
-    return census.status(likelihood.settings.min_group, covariates.parents)
+    item_counts = count_items(sample.responses, sample.groups.codes, covariates, known * 1.0)
+    return item_counts.status(likelihood.settings.min_group, covariates.parents)
 
 
 def _by_pattern(
-    features: Features, posteriors: Iterator[Posterior], x: Array
+    features: Features, posteriors: Iterator[StackPosterior], x: Array
 ) -> Iterator[tuple[Array, Array, Array]]:
     """Some patterns at a time: their x, their gradients, and their two informations (2, p, ...)."""
     for posterior in posteriors:
         root = np.sqrt(posterior.weight).astype(posterior.chunk.real)[:, :, None]
-        rooted = np.multiply(features.scores(posterior), root, order="C", dtype=root.dtype)
-        for part, observed in features.information(posterior):
+        rooted = np.multiply(posterior.row_scores(features), root, order="C", dtype=root.dtype)
+        for part, observed in posterior.information(features):
             scores = rooted[part]
             both = np.array([observed, scores.mT @ scores.copy()])
             yield x[posterior.chunk.patterns[part]], (root[part].mT @ scores)[:, 0], both
 
 
-def _totals(likelihood: Likelihood, model: Categorical, values: Array) -> tuple[Array, Array]:
-    """The gradient (items, features, x), and the informations (2, items, features, features, x, x)."""
+def _totals(likelihood: Likelihood, model: Quadrature, values: Array) -> tuple[Array, Array]:
+    """The gradient (items, features, x), and the informations (2, items, features, features, x, x).
+
+    An item's features are the population's terms, ability's mean, and its slope, intercept and extras.
+    """
     index, n_x = likelihood.index, likelihood.x.shape[1]
-    n_items, n_features = len(index.slope), SHARED + 2 + index.live.shape[1]
+    shared = len(index.population) + 1
+    n_items, n_features = len(index.slope), shared + 2 + index.live.shape[1]
     (first, second), products = x_pairs(n_x)
     information = np.zeros((2, n_items, n_features, n_features, len(first)))
     gradient = np.zeros((n_items, n_features, n_x))
-    for items, posteriors in model.posteriors(values, model.rows.weight, "fine"):
-        features = Features(index, items)
+    for features, posteriors in model.posteriors(values, model.rows.weight, "fine"):
+        items, n_own = features.items, len(features.owner)
         # Each item's features, as rows of a block with one row added for the mean and one of zeros.
         place = np.full((len(items), n_features), features.size + 1)
-        place[:, :SHARED] = features.size - 1, features.size
-        place[features.owner, SHARED + features.basis] = np.arange(features.size - 1)
+        place[:, :shared] = np.arange(n_own, features.size + 1)
+        place[features.owner, shared + features.basis] = np.arange(n_own)
         mean = np.zeros(features.size)
-        mean[place[:, SHARED + 1]] = values[index.slope[items]]
+        mean[place[:, shared + 1]] = values[index.slope[items]]
         own, pulls = np.zeros_like(information[:, items]), np.zeros_like(gradient[items])
         for x, totals, blocks in _by_pattern(features, posteriors, likelihood.x):
             blocks = np.pad(blocks, ((0, 0), (0, 0), (0, 2), (0, 2)))
@@ -128,30 +135,48 @@ def _totals(likelihood: Likelihood, model: Categorical, values: Array) -> tuple[
             pulls += np.tensordot(
                 np.column_stack([totals, totals @ mean, np.zeros(len(x))])[:, place], x, (0, 0)
             )
-        # Ability's mean and spread rest on everyone, as those routed to an item are a biased sample.
-        information[:, :, :SHARED, :SHARED] += own[:, :1, :SHARED, :SHARED]
-        gradient[:, :SHARED] += pulls[0, :SHARED]
-        own[:, :, :SHARED, :SHARED], pulls[:, :SHARED] = 0, 0
+        # Ability's distribution rests on everyone, as those routed to an item are a biased sample.
+        information[:, :, :shared, :shared] += own[:, :1, :shared, :shared]
+        gradient[:, :shared] += pulls[0, :shared]
+        own[:, :, :shared, :shared], pulls[:, :shared] = 0, 0
         information[:, items] += own
         gradient[items] += pulls
     return gradient, information[..., products]
 
 
-def _one_step(likelihood: Likelihood, model: Categorical, values: Array) -> tuple[Array, Array]:
+def _prior(likelihood: Likelihood, values: Array) -> Array:
+    """(2, items, features, x) the gradient and precision of the priors on the features' coefficients."""
+    index, n_terms = likelihood.index, len(likelihood.index.population)
+    both = np.where(likelihood.fixed, 0, likelihood.prior(values)[1:])
+    held = index.population[1:][likelihood.fixed[index.population[1:]]]
+    both[1, held] = HELD
+    laid_out = np.zeros((2, len(index.slope), n_terms + 3 + index.live.shape[1], len(index.spread)))
+    laid_out[:, :, :n_terms] = both[:, None, index.population]
+    laid_out[:, :, n_terms + 1, 0], laid_out[:, :, n_terms + 2] = (
+        both[:, index.slope],
+        both[:, index.location],
+    )
+    laid_out[:, :, n_terms + 3 :, 0] = both[:, index.extra]
+    return laid_out
+
+
+def _one_step(likelihood: Likelihood, model: Quadrature, values: Array) -> tuple[Array, Array]:
     """λ and its model-based SE, each (items, comparisons)."""
     gradient, information = _totals(likelihood, model, values)
     n_items, n_features, n_x = gradient.shape
+    shared, (pull, precision) = len(likelihood.index.population) + 1, _prior(likelihood, values)
+    gradient += pull
     free = np.ones((n_features, n_x), dtype=bool)
-    free[SHARED + 2 :, 1:] = False
+    free[shared + 2 :, 1:] = False
     kept = np.flatnonzero(free)
     matrices = information.swapaxes(3, 4).reshape(2, n_items, free.size, free.size)[..., kept[:, None], kept]
-    observed, outer = matrices + RIDGE * np.eye(len(kept))
+    observed, outer = matrices + (RIDGE + precision[:, free, None]) * np.eye(len(kept))
     # In the directions that both share, the outer product is 1 and the observed information is `sizes`.
     scales, axes = np.linalg.eigh(outer)
     whitener = axes / np.sqrt(np.maximum(scales, RIDGE))[:, None, :]
     sizes, directions = np.linalg.eigh(whitener.mT @ observed @ whitener)
     root = whitener @ directions / np.sqrt((np.maximum(sizes, 0) + 1) / 2)[:, None, :]
-    tested = root[:, SHARED * n_x + 1 : (SHARED + 1) * n_x]
+    tested = root[:, shared * n_x + 1 : (shared + 1) * n_x]
     step = np.vecdot(tested, gradient[:, free][:, None, :] @ root)
     slope = values[likelihood.index.slope][:, None]
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -16,12 +16,12 @@ MOST_COMPLETIONS = 64
 MOST_UNKNOWN_SHARE = 1 / 3
 # How many people the regression counts for, beside the complete cases who match on all that is known.
 REGRESSION_WEIGHT = 10.0
-LEAST_CHANCE = 0.005
+LEAST_PROBABILITY = 0.005
 
 
 @dataclass(frozen=True)
 class Rows:
-    """A person's rows are adjacent, and their `share`s, the chances given the known groups, sum to 1.
+    """A person's rows are adjacent, and their `share`s, the probabilities given the known groups, sum to 1.
 
     `weight` is the person's. `pattern` indexes `x`, which is (patterns, 1 + comparisons).
     """
@@ -95,10 +95,10 @@ def build_rows(groups: Groups, covariates: Covariates, weights: Array) -> tuple[
         rows = Rows(people, kind, weights[people], np.ones(len(people)), covariates.matrix(kinds))
         return rows, rows.take(slice(0))
     mass = np.bincount(kind, weights[people], len(kinds))
-    source, filled, chance = _completions(groups, kinds, mass)
+    source, filled, probability = _completions(groups, kinds, mass)
     pattern, patterns = distinct_codes(filled)
     cases = np.bincount(pattern, (mass * ~partial)[source], len(patterns))
-    share = cases[pattern] + REGRESSION_WEIGHT * chance
+    share = cases[pattern] + REGRESSION_WEIGHT * probability
     share /= np.bincount(source, share)[source]
 
     counts = np.bincount(source, minlength=len(kinds))
@@ -112,7 +112,7 @@ def build_rows(groups: Groups, covariates: Covariates, weights: Array) -> tuple[
 
 
 def _completions(groups: Groups, kinds: Array, mass: Array) -> tuple[Array, Array, Array]:
-    """Every way to fill each kind's unknown codes: the kind, the filled codes, and a regression's chance.
+    """Every way to fill a kind's unknown codes: the kind, the filled codes, and a regression's probability.
 
     The regression is linear in the known groups, as omitted-variable bias is.
     """
@@ -125,7 +125,7 @@ def _completions(groups: Groups, kinds: Array, mass: Array) -> tuple[Array, Arra
     covariance = (centred.T * mass) @ centred / np.maximum((known.T * mass) @ known, 1e-12)
     covariance += 1e-4 * np.eye(len(columns))
 
-    sources, fills, chances = [], [], []
+    sources, fills, probabilities = [], [], []
     mask_of, examples = number_rows(unknown)
     for members in np.split(np.argsort(mask_of, kind="stable"), np.cumsum(np.bincount(mask_of))[:-1]):
         mask = unknown[examples[mask_of[members[0]]]]
@@ -134,16 +134,16 @@ def _completions(groups: Groups, kinds: Array, mass: Array) -> tuple[Array, Arra
         predicted = mean + centred[members][:, seen] @ coefficients
         open_columns = np.flatnonzero(mask)
         levels = np.array(list(product(*map(range, groups.widths[open_columns]))))
-        chance = np.ones((len(members), len(levels)))
+        probability = np.ones((len(members), len(levels)))
         filled = np.repeat(kinds[members, None], len(levels), axis=1)
         for place, column in enumerate(open_columns):
             focal = predicted[:, columns == column]
-            each = np.maximum(np.column_stack([1 - focal.sum(axis=1), focal]), LEAST_CHANCE)
-            chance *= (each / each.sum(axis=1, keepdims=True))[:, levels[:, place]]
+            each = np.maximum(np.column_stack([1 - focal.sum(axis=1), focal]), LEAST_PROBABILITY)
+            probability *= (each / each.sum(axis=1, keepdims=True))[:, levels[:, place]]
             filled[:, :, column] = levels[:, place]
         sources.append(np.repeat(members, len(levels)))
         fills.append(filled.reshape(-1, kinds.shape[1]))
-        chances.append(chance.ravel())
+        probabilities.append(probability.ravel())
     source = np.concatenate(sources)
     order = np.argsort(source, kind="stable")
-    return source[order], np.concatenate(fills)[order], np.concatenate(chances)[order]
+    return source[order], np.concatenate(fills)[order], np.concatenate(probabilities)[order]

@@ -1,7 +1,8 @@
 """Responses as dense arrays: by the items answered, then by covariate pattern."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from difpipe.core.arrays import Array
 from difpipe.core.numbering import number_rows
 from difpipe.core.responses import Booklet, Responses
 from difpipe.models.cases import Rows
-from difpipe.models.items.counts import Census
+from difpipe.models.items.counts import ItemCounts
 
 # A set of answered items gets its own block when it has this many people, or saves this many cells.
 OWN_BLOCK_PEOPLE = 2000
@@ -18,7 +19,7 @@ OWN_BLOCK_SAVING = 5000
 CHUNK_CELLS = 2**18  # Small enough to stay in the processor's cache.
 SMALL_CHUNK_CELLS = 2**13  # In a smaller chunk, double precision and more nodes cost next to nothing.
 FEWEST_CHUNK_ROWS = 256
-USUAL_GRID_NODES, USUAL_OWN_NODES = 32, 6
+USUAL_GRID_NODES, USUAL_ADAPTIVE_NODES = 32, 6
 FEWEST_ROWS_ON_GRID = 20  # A pattern with fewer is quicker on each row's own nodes.
 FREE_PADDING = 400  # Padding this many rows costs less than another round of array calls.
 
@@ -35,6 +36,11 @@ class Block:
     rows: Array
     scores: Array
     answered: Array | None
+
+    @cached_property
+    def length(self) -> int:
+        """The most items that a row answered."""
+        return len(self.items) if self.answered is None else int(self.answered.sum(axis=1).max())
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,7 @@ class Stack:
 
 
 @dataclass(frozen=True)
-class Chunk(Stack):
+class ScoredStack(Stack):
     """A stack with its `scores` and `answered`, each (patterns, width, items)."""
 
     scores: Array
@@ -71,14 +77,14 @@ def _on_grid(answered: Array | None, width: int) -> bool:
     return answered is None and width >= FEWEST_ROWS_ON_GRID
 
 
-def split_blocks(responses: Responses, rows: Rows, census: Census) -> Iterator[Block]:
+def split_blocks(responses: Responses, rows: Rows, item_counts: ItemCounts) -> Iterator[Block]:
     """Items that do not vary are left out, and so a row may be in no block."""
     booklet_of, place = np.empty((2, responses.n_people), dtype=np.int32)
     for number, booklet in enumerate(responses.booklets):
         booklet_of[booklet.people], place[booklet.people] = number, np.arange(len(booklet.people))
     for number, members in _members(booklet_of[rows.person]):
         booklet = responses.booklets[number]
-        span = census.span[booklet.items]
+        span = item_counts.span[booklet.items]
         columns = np.argsort(-span, kind="stable")[: np.count_nonzero(span)]
         items = booklet.items[columns]
         if not len(items):
@@ -88,8 +94,8 @@ def split_blocks(responses: Responses, rows: Rows, census: Census) -> Iterator[B
             codes = codes.take(columns, axis=1)
         scores = Booklet(booklet.name, members, items, codes).scores()
         answered = scores >= 0 if scores.min() < 0 else None
-        if census.lowest.any():
-            scores -= census.lowest[items].astype(np.int8)
+        if item_counts.lowest.any():
+            scores -= item_counts.lowest[items].astype(np.int8)
         if answered is None:
             yield Block(items, members, scores, None)
             continue
@@ -123,15 +129,28 @@ def _large_sets(answered: Array) -> Array:
     return (np.cumsum(large) * large)[numbers]
 
 
-def split_chunks(block: Block, pattern: Array) -> Iterator[Chunk]:
+def split_chunks(block: Block, pattern: Array) -> Iterator[ScoredStack]:
+    """The fast engine's stacks."""
+    # A row on the grid has one array over items and one over nodes. On its own nodes it has two over both.
+    grid_rows = max(2 * CHUNK_CELLS // max(block.length, USUAL_GRID_NODES), FEWEST_CHUNK_ROWS)
+    adaptive_rows = max(CHUNK_CELLS // (block.length * USUAL_ADAPTIVE_NODES), FEWEST_CHUNK_ROWS)
+
+    def most_patterns(width: int) -> int:
+        if _on_grid(block.answered, width):
+            return grid_rows // max(width, 4 * USUAL_GRID_NODES)
+        return adaptive_rows // width
+
+    return stack_patterns(
+        block, pattern, grid_rows if block.answered is None else adaptive_rows, most_patterns
+    )
+
+
+def stack_patterns(
+    block: Block, pattern: Array, widest: int, most_patterns: Callable[[int], int]
+) -> Iterator[ScoredStack]:
     """Stack patterns of like size, so that one batched product serves them all."""
     labels = pattern[block.rows]
     order, sizes = _order(labels), np.bincount(labels)
-    length = len(block.items) if block.answered is None else int(block.answered.sum(axis=1).max())
-    # A row on the grid has one array over items and one over nodes. On its own nodes it has two over both.
-    grid_rows = max(2 * CHUNK_CELLS // max(length, USUAL_GRID_NODES), FEWEST_CHUNK_ROWS)
-    own_rows = max(CHUNK_CELLS // (length * USUAL_OWN_NODES), FEWEST_CHUNK_ROWS)
-    widest = grid_rows if block.answered is None else own_rows
     pieces = -(-sizes // widest)
     patterns = np.repeat(np.arange(len(sizes)), pieces)
     skipped = (np.arange(len(patterns)) - (np.cumsum(pieces) - pieces)[patterns]) * widest
@@ -140,20 +159,15 @@ def split_chunks(block: Block, pattern: Array) -> Iterator[Chunk]:
     left = np.argsort(-lengths, kind="stable")
     while len(left):
         width = lengths[left[0]]
-        most = (
-            grid_rows // max(width, 4 * USUAL_GRID_NODES)
-            if _on_grid(block.answered, width)
-            else own_rows // width
-        )
-        real = np.cumsum(lengths[left[: max(most, 1)]])
+        real = np.cumsum(lengths[left[: max(most_patterns(width), 1)]])
         padding = width * np.arange(1, len(real) + 1) - real
         taken, left = np.split(left, [np.flatnonzero(padding <= FREE_PADDING + real // 8)[-1] + 1])
         inside = np.arange(width) < lengths[taken, None]
         local = order[starts[taken, None] + np.arange(width) * inside]
-        yield Chunk(
+        yield ScoredStack(
             patterns[taken],
             np.where(inside, block.rows[local], -1),
-            length,
+            block.length,
             block.scores.take(local, axis=0),
             None if block.answered is None else block.answered.take(local, axis=0),
         )

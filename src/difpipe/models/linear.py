@@ -10,11 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from difpipe.core.arrays import Array
-from difpipe.core.responses import Responses
+from difpipe.core.responses import Items, Responses
 from difpipe.models.cases import Rows
-from difpipe.models.items.counts import Census
+from difpipe.models.engine import Engine
+from difpipe.models.items.counts import ItemCounts
 from difpipe.models.layout import split_blocks
-from difpipe.models.model import Model
+from difpipe.models.measurement import FIXED_SD, Measurement
 from difpipe.models.parameters import INTERCEPT, SLOPE, Parameters
 
 ROWS_AT_ONCE = 4096
@@ -31,11 +32,29 @@ class _Slice:
     x: Array
 
 
-class Linear(Model):
-    usual_information_is_observed = False
+class Linear(Measurement):
+    """An item's extra parameter is log ψ."""
 
-    def __init__(self, responses: Responses, rows: Rows, census: Census, index: Parameters) -> None:
-        super().__init__(responses, rows, census, index)
+    def __init__(self, items: Items, counts: ItemCounts) -> None:
+        super().__init__(items, counts)
+        self.live, self.unit = np.ones((len(self.span), 1), dtype=bool), 0.5 * counts.moments[1]
+
+    def set_start(self, index: Parameters, values: Array) -> None:
+        mean, sd = self.counts.moments
+        values[index.intercept] = mean
+        values[index.slope] = 0.45 * sd * (self.span > 0)
+        values[index.extra[:, 0]] = np.log(0.8 * sd**2)
+
+    def set_prior(self, index: Parameters, centre: Array, sd: Array) -> None:
+        sd[index.spread] = FIXED_SD
+
+    def response(self, predictor: Array, extra: Array) -> tuple[Array, Array]:
+        return predictor, np.ones_like(predictor)
+
+
+class LinearEngine(Engine):
+    def __init__(self, model: Measurement, responses: Responses, rows: Rows, index: Parameters) -> None:
+        super().__init__(rows, index)
         self.slices = [
             _Slice(
                 block.items,
@@ -44,28 +63,10 @@ class Linear(Model):
                 np.ones((1, len(block.items)), bool) if block.answered is None else block.answered[part],
                 rows.x[rows.pattern[block.rows[part]]],
             )
-            for block in split_blocks(responses, rows, census)
+            for block in split_blocks(responses, rows, model.counts)
             for part in (slice(k, k + ROWS_AT_ONCE) for k in range(0, len(block.rows), ROWS_AT_ONCE))
         ]
         self.item_sets = [part.items for part in self.slices]
-
-    @staticmethod
-    def start(census: Census, n_comparisons: int) -> tuple[Parameters, Array]:
-        index = Parameters(n_comparisons, np.ones((len(census.span), 1), dtype=bool))
-        values = np.zeros(index.size)
-        mean, sd = census.moments
-        values[index.intercept] = mean
-        values[index.slope] = 0.45 * sd * (census.span > 0)
-        values[index.extra[:, 0]] = np.log(0.8 * sd**2)
-        return index, values
-
-    @staticmethod
-    def unit(census: Census) -> Array:
-        return 0.5 * census.moments[1]
-
-    @staticmethod
-    def response(predictor: Array, extra: Array) -> tuple[Array, Array]:
-        return predictor, np.ones_like(predictor)
 
     def _terms(self, values: Array, part: _Slice) -> tuple[Array, Array, Array, Array]:
         """a, ψ, and by row u and v."""

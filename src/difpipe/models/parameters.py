@@ -8,21 +8,23 @@ SLOPE, INTERCEPT = 0, 1
 
 
 class Parameters:
-    """The vector holds: spread, live extras, intercepts, slopes, shifts, and then the constant extras.
+    """The vector holds: the population, live extras, intercepts, slopes, shifts, and the constant extras.
 
-    The spread is ω in log σ = ω'(1, x). An item's extras are its steps in the categorical model and its
-    log residual variance in the linear one; `live` is (items, extras). The attributes are positions:
-    `item` is (items, slope + intercept + shifts + extras), and the others are its columns.
+    The attributes are positions. `population` is (terms, 1 + comparisons): each term of ability's
+    distribution is linear in (1, x), and the first, `spread`, is log σ. An item's extras are its steps, its
+    asymptote or its log residual variance; `live` is (items, extras). `item` is (items, slope + intercept +
+    shifts + extras), and the others are its columns.
     """
 
-    def __init__(self, n_comparisons: int, live: Array) -> None:
-        n_items = len(live)
-        sizes = [n_comparisons + 1, live.sum(), n_items, n_items, n_items * n_comparisons, (~live).sum()]
+    def __init__(self, n_comparisons: int, live: Array, n_terms: int = 1) -> None:
+        n_items, n_population = len(live), n_terms * (n_comparisons + 1)
+        sizes = [n_population, live.sum(), n_items, n_items, n_items * n_comparisons, (~live).sum()]
         self.size = int(sum(sizes))
         self.n_live = self.size - int(sizes[-1])
         self.live = live
         parts = np.split(np.arange(self.size), np.cumsum(sizes)[:-1])
-        self.spread, self.intercept, self.slope = parts[0], parts[2], parts[3]
+        self.population = parts[0].reshape(n_terms, -1)
+        self.spread, self.intercept, self.slope = self.population[0], parts[2], parts[3]
         self.shift = parts[4].reshape(n_items, n_comparisons)
         self.extra = np.empty(live.shape, dtype=np.intp)
         self.extra[live], self.extra[~live] = parts[1], parts[5]
@@ -32,9 +34,9 @@ class Parameters:
     def expand(self, parts: Array, x: Array) -> Array:
         """Rows' scores (rows, live parameters) from their scores where x is only the constant."""
         full = np.empty((len(x), self.n_live), parts.dtype)
-        first, last = len(self.spread), self.slope[-1] + 1
+        first, last = self.population.size, self.slope[-1] + 1
         full[:, first:last] = parts[:, first:]
-        full[:, :first] = parts[:, :1] * x
+        full[:, :first] = (parts[:, self.population[:, :1]] * x[:, None]).reshape(len(x), -1)
         shifts = full[:, last:].reshape(len(x), *self.shift.shape)
         np.multiply(parts[:, self.intercept, None], x[:, None, 1:], out=shifts)
         return full

@@ -12,6 +12,8 @@ from difpipe.verdicts.flags import MOST_DOUBT
 
 MODELS = {
     "2pl": "a two-parameter logistic model, generalized partial credit for polytomous items",
+    "3pl": "a three-parameter logistic model, with a lower asymptote that the groups shared for each binary "
+    "item that could be guessed, and generalized partial credit for polytomous items",
     "rasch": "a Rasch model, partial credit for polytomous items",
     "linear": "a linear factor model of the item scores, which gives significance tests but no classes",
 }
@@ -70,12 +72,21 @@ def _mimic(findings: Findings, settings: Settings) -> str:
     if findings.mimic.empty:
         return ""
     fit, anchors = settings.fit, settings.anchors
+    codes, in_logits = set(findings.notes["code"]), findings.mimic["delta"].notna().any()
     sentences = [
         "Items were also tested with a multiple-indicators multiple-causes (MIMIC) model, in which the "
         "grouping variables predict ability and have direct effects on the items. It was "
-        f"{MODELS[fit.model]}."
+        f"{MODELS[findings.mimic['model'].iloc[0]]}."
     ]
-    if fit.model != "linear":
+    if fit.chooses_model:
+        shown = "showed" if "guessing" in codes else "showed no"
+        sentences.append(f"That model was chosen because the responses {shown} guessing.")
+    if "flexible_ability" in codes:
+        sentences.append(
+            "Ability could be skewed in each group (a sinh-arcsinh distribution), and a share of each group "
+            "could answer at random."
+        )
+    if in_logits:
         spread = "could differ between" if fit.spread == "free" else "was held equal across"
         sentences.append(f"The spread of ability {spread} groups.")
     if fit.interactions:
@@ -94,11 +105,13 @@ def _mimic(findings: Findings, settings: Settings) -> str:
         sentences.append(f"With dftd, each variable had {' or '.join(map(str, counts))} anchors.")
     if findings.mimic["anchor"].any():
         sentences.append("An anchor was tested by freeing it against the remaining anchors.")
-    if fit.model != "linear":
+    if in_logits:
         sentences.append(
             f"Classes follow the same rules as for MH, applied to {DELTA_PER_LOGIT} times the direct effect "
             "for binary items and to the model's standardized mean difference for polytomous items."
         )
+    if "guessing" in codes:
+        sentences.append("For an item with an asymptote, the delta was the MH delta that the model implies.")
     if len(findings.slopes):
         sentences.append(
             "Non-uniform DIF was tested as a difference in the item's slope between the groups. It was "

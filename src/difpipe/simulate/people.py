@@ -48,6 +48,8 @@ def draw_people(scenario: Scenario, rng: Generator) -> People:
         spread *= 1 + (ratio - 1) * member
         if outliers:
             outlier |= member & (rng.random(count) < outliers)
+    if scenario.opposite_skew:
+        spread[focal[:, 0]] *= -1
     ability = mean + spread * clustered(_skewed(scenario.skew, count, rng))
     return People(focal, ability.astype(np.float32), outlier, cluster)
 

@@ -57,6 +57,7 @@ class Scenario:
     impact: PerVariable = 0.0  # the focal group's mean minus the reference group's
     spread_ratio: PerVariable = 1.0  # the focal group's SD over the reference group's
     skew: float = 0.0
+    opposite_skew: bool = False  # the first variable's focal group is skewed the other way
     outliers: PerVariable = 0.0  # share of each focal group who pick scores at random
 
     # Items

@@ -34,7 +34,8 @@ def compare_methods(tables: Mapping[str, pd.DataFrame], associations: pd.DataFra
 
     keys = tables[together[0]][ROW_KEY].reset_index(drop=True)
     single = keys.merge(tables[alone], how="left", on=ROW_KEY)
-    scale = np.where(tables[together[0]]["model"] == "linear", "estimate", scales(keys))
+    # A model whose effects are not in logits has no deltas.
+    scale = np.where(tables[together[0]]["delta"].isna().all(), "estimate", scales(keys))
     single_effect, single_se = _effects(single, scale)
     # The first method speaks for the union, except on an effect that only a later one finds.
     parts = [_against(tables[method], single_effect, scale, associations) for method in together]

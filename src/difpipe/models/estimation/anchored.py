@@ -6,8 +6,9 @@ import numpy as np
 
 from difpipe.core.arrays import Array
 from difpipe.models.estimation.ascent import Preconditioner, ascend
-from difpipe.models.likelihood import FIXED, Likelihood
+from difpipe.models.likelihood import Likelihood
 from difpipe.models.parameters import SLOPE
+from difpipe.models.quadrature.population import shape_information
 
 NEWTON_REACH = 2e-3  # From this near, in logits, the caller's Newton step ends the search.
 SPREAD_INFORMATION = 1.6  # A person's, on log σ: 2 × reliability², for a reliability of .9.
@@ -18,11 +19,13 @@ class Maximum:
     """`values` and `gradient` are (parameters,), and `impact` is (comparisons,).
 
     `gradient` is that of the saturated model, so it is not zero at the anchors. One Newton step is left.
+    `log_likelihood` is without the priors.
     """
 
     values: Array
     impact: Array
     gradient: Array
+    log_likelihood: float
     converged: bool
 
 
@@ -31,7 +34,7 @@ class _Anchored:
 
     def __init__(self, likelihood: Likelihood, anchors: Array) -> None:
         self.likelihood, self.index, self.anchors = likelihood, likelihood.index, anchors
-        self.last_gradient = np.zeros(self.index.size)
+        self.last_total, self.last_gradient = 0.0, np.zeros(self.index.size)
 
     def split(self, point: Array) -> tuple[Array, Array]:
         values, impact = point[: self.index.size].copy(), point[self.index.size :]
@@ -40,12 +43,12 @@ class _Anchored:
 
     def evaluate(self, point: Array) -> tuple[float, Array]:
         index, (values, impact) = self.index, self.split(point)
-        total, self.last_gradient = self.likelihood.evaluate(values)
+        self.last_total, self.last_gradient = self.likelihood.evaluate(values)
         held = self.last_gradient[index.shift] * self.anchors
         gradient = np.concatenate([self.last_gradient, values[index.slope] @ held])
         gradient[index.shift] -= held
         gradient[index.slope] += held @ impact
-        return total, gradient
+        return self.last_total, gradient
 
     def precondition(self, point: Array) -> Preconditioner:
         """One step of parameter-expanded EM: the items' own step, plus that of ability's mean and spread."""
@@ -55,10 +58,11 @@ class _Anchored:
         moments = (likelihood.x.T * likelihood.mass) @ likelihood.x
         free = np.column_stack([np.ones(len(slope)), ~self.anchors]) * slope[:, None]
         scaled = self.anchors.any(axis=0)
-        rescales = likelihood.precision[index.spread[0]] == FIXED
+        rescales = likelihood.fixed[index.spread[0]]
         prior = likelihood.precision[index.spread] * np.r_[not rescales, np.ones(len(impact))]
         mean_step = np.linalg.inv(moments + np.eye(len(moments)))
         spread_step = np.linalg.inv(SPREAD_INFORMATION * moments + np.diag(prior + 1))
+        shape_steps = self._shape_steps(values)
 
         def solve(gradient: Array) -> Array:
             step = solve_items(gradient)
@@ -74,9 +78,18 @@ class _Anchored:
                 step[size:] -= spread[0] * impact
                 spread[0] = 0
             step[index.spread] = spread
+            step[index.population[1:]] = np.vecdot(shape_steps, gradient[index.population[1:]][:, None])
             return step
 
         return solve
+
+    def _shape_steps(self, values: Array) -> Array:
+        """(terms − 1, x, x) the inverse of the rough information on each further term of the population."""
+        likelihood, places = self.likelihood, self.index.population
+        answers = likelihood.item_counts.frequency.sum() / likelihood.mass.sum()
+        each = shape_information(likelihood.x @ values[places].T, answers) * likelihood.mass
+        prior = likelihood.precision[places[1:], None] * np.eye(places.shape[1])
+        return np.linalg.inv((likelihood.x.T * each[:, None]) @ likelihood.x + prior)
 
     def _item_solver(self, values: Array, impact: Array) -> Preconditioner:
         """Solve the complete information: a block per item, bordered by the impact that anchors share."""
@@ -117,7 +130,9 @@ def maximise(
 
     # About 1e-4 logits, and never more than 3% of an SE. A rough fit is within one SE, over all parameters.
     tolerance = 1.0 if rough else float(np.clip(1e-9 * likelihood.mass.sum(), 1e-6, 1e-3))
-    near = NEWTON_REACH if likelihood.kind.usual_information_is_observed else 0.0
+    near = NEWTON_REACH if likelihood.in_logits else 0.0
     with np.errstate(all="ignore"):  # A step too far overflows, and is halved.
         point, converged = ascend(problem.evaluate, problem.precondition, regrid, point, tolerance, near)
-    return Maximum(*problem.split(point), problem.last_gradient, converged)
+    values, impact = problem.split(point)
+    total = problem.last_total - likelihood.prior(values)[0]
+    return Maximum(values, impact, problem.last_gradient, total, converged)

@@ -9,9 +9,10 @@ from difpipe.core.degrees import credible
 from difpipe.core.sample import Sample
 from difpipe.core.tables import Status
 from difpipe.models.algebra import profile_out, solve_profiled
-from difpipe.models.estimation.anchored import Maximum, maximise
+from difpipe.models.estimation.anchored import Maximum
 from difpipe.models.estimation.distance import Distance
 from difpipe.models.estimation.restriction import Restriction
+from difpipe.models.estimation.search import maximise_saturated, search
 from difpipe.models.information.sandwich import score_deviations
 from difpipe.models.likelihood import STEEPEST_SLOPE, Likelihood
 from difpipe.models.parameters import SLOPE
@@ -20,7 +21,6 @@ from difpipe.models.settings import FitSettings
 
 FEWEST_ITEMS = 3
 LONGEST_LAST_STEP = 0.1  # A longer one runs along a ridge, where the likelihood is not quadratic.
-THINNED_SHARE = 1 / 20
 MOST_PARAMETERS = 15_000  # Their information takes 1.8 GB.
 FLATTEST_SLOPE = 0.15  # In logits per SD of ability, over the item's whole range.
 WIDEST_SE = 5.0  # In logits. Beyond it the prior, not the data, gives the shift.
@@ -49,62 +49,75 @@ class Fit:
 
 
 def fit_model(sample: Sample, settings: FitSettings) -> Fit:
-    return fit_likelihood(Likelihood(sample, settings))
+    return choose_and_fit(Likelihood(sample, settings), settings)[1]
 
 
-def maximise_saturated(likelihood: Likelihood, rough: bool = False) -> Maximum:
-    anchors = np.zeros(likelihood.index.shift.shape, dtype=bool)
-    start, impact = likelihood.start, np.zeros(anchors.shape[1])
-    # An item that is constant among the few would send the linear model's residual variance to zero.
-    if likelihood.settings.model != "linear" and (thinned := likelihood.thinned(THINNED_SHARE)):
-        first = maximise(thinned, start, anchors, impact, rough=True)
-        start = first.values if first.converged else start
-    return maximise(likelihood, start, anchors, impact, rough)
+def choose_and_fit(likelihood: Likelihood, asked: FitSettings) -> tuple[Likelihood, Fit]:
+    """The likelihood of the model that was fitted, whose settings leave no choice open, and its fit."""
+    if problem := obstacle(likelihood):
+        return likelihood, _failed(likelihood, likelihood.start, Status.NOT_IDENTIFIED, problem)
+    likelihood, maximum = search(likelihood, asked)
+    return likelihood, _conclude(likelihood, maximum)
 
 
-def fit_likelihood(likelihood: Likelihood) -> Fit:
-    census, index, status = likelihood.census, likelihood.index, likelihood.status
-    df = likelihood.degrees_of_freedom()
+def fit_likelihood(likelihood: Likelihood, start: Array | None = None) -> Fit:
+    """A `start` is taken to be near the maximum."""
+    if problem := obstacle(likelihood):
+        return _failed(likelihood, likelihood.start, Status.NOT_IDENTIFIED, problem)
+    return _conclude(likelihood, maximise_saturated(likelihood, start, thin=start is None))
 
-    def failed(values: Array, why: Status, problem: str) -> Fit:
-        marked = np.where(status == Status.OK.value, why.value, status)
-        return Fit(values, marked, census.n_reference, census.n_focal, df, problem=problem)
 
-    if np.count_nonzero(census.span) < FEWEST_ITEMS:
-        return failed(likelihood.start, Status.NOT_IDENTIFIED, f"fewer than {FEWEST_ITEMS} items vary")
-    if not (status == Status.OK.value).any():
-        return failed(likelihood.start, Status.NOT_IDENTIFIED, "no item has enough people in both groups")
-    if index.n_live > MOST_PARAMETERS:
-        problem = f"it has {index.n_live:,} parameters, and the limit is {MOST_PARAMETERS:,}"
-        return failed(likelihood.start, Status.NOT_IDENTIFIED, problem)
-    maximum = maximise_saturated(likelihood)
+def obstacle(likelihood: Likelihood) -> str:
+    """Why the model cannot be fitted, if that is plain beforehand."""
+    if np.count_nonzero(likelihood.item_counts.span) < FEWEST_ITEMS:
+        return f"fewer than {FEWEST_ITEMS} items vary"
+    if not (likelihood.status == Status.OK.value).any():
+        return "no item has enough people in both groups"
+    # Asymptotes are left out of the count, so that the limit does not depend on what `auto` chooses.
+    count = likelihood.index.n_live - np.count_nonzero(likelihood.index.live[likelihood.model.span == 1])
+    if count > MOST_PARAMETERS:
+        return f"it has {count:,} parameters, and the limit is {MOST_PARAMETERS:,}"
+    return ""
+
+
+def _conclude(likelihood: Likelihood, maximum: Maximum) -> Fit:
     if not maximum.converged:
-        return failed(maximum.values, Status.NOT_CONVERGED, "the fit did not converge")
+        return _failed(likelihood, maximum.values, Status.NOT_CONVERGED, "the fit did not converge")
     try:
-        return _summarise(likelihood, maximum, df)
+        return _summarise(likelihood, maximum, likelihood.degrees_of_freedom())
     except np.linalg.LinAlgError:
-        return failed(maximum.values, Status.NOT_IDENTIFIED, "the data do not determine its parameters")
+        return _failed(
+            likelihood, maximum.values, Status.NOT_IDENTIFIED, "the data do not determine its parameters"
+        )
 
 
-def standard_slopes(likelihood: Likelihood, values: Array) -> Array:
-    """(items,) slopes in about logits per SD of the reference group's ability."""
-    return values[likelihood.index.slope] * np.exp(values[likelihood.index.spread[0]]) / likelihood.unit
+def _failed(likelihood: Likelihood, values: Array, why: Status, problem: str) -> Fit:
+    counts, status = (
+        likelihood.item_counts,
+        np.where(likelihood.status == Status.OK.value, why.value, likelihood.status),
+    )
+    return Fit(
+        values, status, counts.n_reference, counts.n_focal, likelihood.degrees_of_freedom(), problem=problem
+    )
 
 
 def sound_slopes(likelihood: Likelihood, values: Array) -> Array:
     """(items,) whether a slope is neither negative, near zero, nor at its ceiling."""
-    slopes = standard_slopes(likelihood, values)
-    span = 1 if likelihood.settings.model == "linear" else likelihood.census.span
+    slopes = likelihood.standard_slopes(values)
+    span = likelihood.item_counts.span if likelihood.in_logits else 1
     return (slopes * span >= FLATTEST_SLOPE) & (slopes < STEEPEST_SLOPE)
 
 
 def _summarise(likelihood: Likelihood, maximum: Maximum, df: Array) -> Fit:
-    index, census, values = likelihood.index, likelihood.census, maximum.values.copy()
+    index, item_counts, values = likelihood.index, likelihood.item_counts, maximum.values.copy()
     full = likelihood.information(values)
     slope, shift = values[index.slope], values[index.shift]
     own = index.item_covariance(full)
     precise = own.diagonal(0, 1, 2)[:, 2:] < (WIDEST_SE * likelihood.unit[:, None]) ** 2
-    estimable = (likelihood.status == Status.OK.value) & precise & (df >= 1)
+    # A slope at its ceiling scales the item's shifts by an arbitrary amount.
+    estimable = (
+        (likelihood.status == Status.OK.value) & precise & (df >= 1) & ~likelihood.at_ceiling(values)[:, None]
+    )
     operational = ~likelihood.sample.responses.items.field_test
     # An item answered with no other keeps its starting slope, which looks sound.
     scales = sound_slopes(likelihood, values) & (own[:, SLOPE, SLOPE] < (WIDEST_SE * likelihood.unit) ** 2)
@@ -124,7 +137,7 @@ def _summarise(likelihood: Likelihood, maximum: Maximum, df: Array) -> Fit:
         slope[:], shift[:] = values[index.slope], values[index.shift]
     lost = (likelihood.status == Status.OK.value) & ~(estimable & anchorable.any(axis=0))
     status = np.where(lost, Status.NOT_IDENTIFIED.value, likelihood.status)
-    return Fit(values, status, census.n_reference, census.n_focal, df, fit, each, own, profiled)
+    return Fit(values, status, item_counts.n_reference, item_counts.n_focal, df, fit, each, own, profiled)
 
 
 def _design_effects(likelihood: Likelihood, values: Array, information: Array, anchorable: Array) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 from difpipe.core.arrays import Array
 from difpipe.models.algebra import triangle
 from difpipe.models.covariates import x_pairs
-from difpipe.models.information.louis import Features
+from difpipe.models.information.features import Features
 
 BUFFERED_CELLS, FEWEST_BUFFERED = 2**21, 16
 # A large buffer is in single precision if it holds so few people that rounding cannot swamp a vague prior.

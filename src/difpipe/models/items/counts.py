@@ -10,15 +10,19 @@ from difpipe.core.responses import Responses
 from difpipe.core.rules import MinGroup
 from difpipe.core.tables import Status
 from difpipe.models.covariates import Covariates
+from difpipe.models.items.copies import find_originals
 
 CELLS_AT_ONCE = 2**19
 
 
 @dataclass(frozen=True)
-class Census:
-    """`frequency` is (items, scores), weighted. The others are (items, comparisons), in people."""
+class ItemCounts:
+    """`frequency` is (items, scores), weighted. `original` is (items,): the item that each repeats, or
+    itself. The others are (items, comparisons), in people.
+    """
 
     frequency: Array
+    original: Array
     n_reference: Array
     n_focal: Array
     reference_sum: Array
@@ -28,13 +32,18 @@ class Census:
     def lowest(self) -> Array:
         return np.argmax(self.frequency > 0, axis=1)
 
-    @cached_property
-    def span(self) -> Array:
-        """(items,) the highest score seen less the lowest. An item with span 0 is not modelled."""
-        return ((self.frequency > 0) * np.arange(self.frequency.shape[1])).max(axis=1) - self.lowest
+    @property
+    def is_copy(self) -> Array:
+        return self.original != np.arange(len(self.original))
 
     @cached_property
-    def counts(self) -> Array:
+    def span(self) -> Array:
+        """(items,) the highest score seen less the lowest. Span 0, as for a copy, is not modelled."""
+        highest = ((self.frequency > 0) * np.arange(self.frequency.shape[1])).max(axis=1)
+        return (highest - self.lowest) * ~self.is_copy
+
+    @cached_property
+    def by_score(self) -> Array:
         """(items, largest span + 1) `frequency`, from each item's lowest score up."""
         width = max(self.span.max(), 1) + 1
         padded = np.pad(self.frequency, ((0, 0), (0, width)))
@@ -43,7 +52,7 @@ class Census:
     @cached_property
     def moments(self) -> tuple[Array, Array]:
         """Each item's mean above its lowest score, and its SD, which is 1 if it does not vary."""
-        shares = self.counts / np.maximum(self.counts.sum(axis=1, keepdims=True), 1e-300)
+        shares = self.by_score / np.maximum(self.by_score.sum(axis=1, keepdims=True), 1e-300)
         scores = np.arange(shares.shape[1])
         mean = shares @ scores
         variance = (shares * (scores - mean[:, None]) ** 2).sum(axis=1)
@@ -62,16 +71,22 @@ class Census:
         extreme = (floor | ceiling).any(axis=0)
         return np.select(
             [
+                self.is_copy[:, None],
                 too_few | too_few[:, parents].any(axis=2),
                 floor.all(axis=0) | ceiling.all(axis=0),
                 extreme | extreme[:, parents].any(axis=2),
             ],
-            [Status.TOO_FEW.value, Status.NO_VARIATION.value, Status.INFINITE.value],
+            [
+                Status.NOT_IDENTIFIED.value,
+                Status.TOO_FEW.value,
+                Status.NO_VARIATION.value,
+                Status.INFINITE.value,
+            ],
             Status.OK.value,
         ).astype("U16")
 
 
-def take_census(responses: Responses, codes: Array, covariates: Covariates, weights: Array) -> Census:
+def count_items(responses: Responses, codes: Array, covariates: Covariates, weights: Array) -> ItemCounts:
     """Count the people whose weight is above 0."""
     n_items, n_comparisons = len(responses.items), len(covariates.comparisons)
     frequency = np.zeros((n_items, int(responses.items.max_score.max()) + 1))
@@ -90,4 +105,4 @@ def take_census(responses: Responses, codes: Array, covariates: Covariates, weig
                 sums[booklet.items] += score * totals[:, 1:].astype(np.float64)
     n_reference, n_focal = np.hsplit(people.astype(np.int64), 2)
     reference_sum, focal_sum = np.hsplit(sums, 2)
-    return Census(frequency, n_reference, n_focal, reference_sum, focal_sum)
+    return ItemCounts(frequency, find_originals(responses), n_reference, n_focal, reference_sum, focal_sum)

@@ -1,4 +1,4 @@
-"""The chances of each score of some items, at some values of ability.
+"""The probabilities of each score of some items, at some values of ability.
 
 Score k of an item has the logit k × predictor + step[k]. Items are the first axis of every array.
 """
@@ -15,7 +15,7 @@ Weigher = Callable[[Array, int], Array]
 ROOM_IN_EXPONENT = 0.9  # The share of a number type's exponents that the odds may take up.
 
 
-class Chances:
+class Probabilities:
     """Overwrites `predictor`. `steps[k − 1]` covers the items that have score k, which come first."""
 
     def __init__(self, predictor: Array, steps: list[Array]) -> None:
@@ -39,7 +39,7 @@ class Chances:
         self.of_score = odds  # From score 1 up.
 
     def log_normaliser(self) -> Array:
-        """The sum over items of the log of the chances' denominator, with one log for as many as fit."""
+        """The sum over items of the log of the denominator, with one log for as many as fit."""
         factors = self.normaliser
         run = int(np.fmax(_room(factors) / self.largest_log, 1))
         total = np.log(factors[:run].prod(axis=0))
@@ -69,11 +69,11 @@ class Chances:
         blocks[0, :2], blocks[1, :2] = moments[:2], moments[1:]
         for k in range(1, len(self.of_score)):
             count = len(self.of_score[k])  # An item's highest score has no step.
-            chance = self.of_score[k - 1][:count]
-            with_score = weigh(chance * (k - self.expected[:count]), 2)[::-1]
+            probability = self.of_score[k - 1][:count]
+            with_score = weigh(probability * (k - self.expected[:count]), 2)[::-1]
             blocks[k + 1, :2, :count] = blocks[:2, k + 1, :count] = with_score
             for other in range(1, k + 1):
-                total = weigh(chance * ((other == k) - self.of_score[other - 1][:count]), 1)[0]
+                total = weigh(probability * ((other == k) - self.of_score[other - 1][:count]), 1)[0]
                 blocks[k + 1, other + 1, :count] = blocks[other + 1, k + 1, :count] = total
         return blocks
 

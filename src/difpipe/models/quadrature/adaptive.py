@@ -4,14 +4,18 @@ This is adaptive Gauss-Hermite quadrature: the nodes are centred on the posterio
 curvature there.
 """
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
 
 from difpipe.core.arrays import Array
-from difpipe.models.items.probabilities import Chances
-from difpipe.models.layout import Chunk, Stack
-from difpipe.models.quadrature.posterior import Detail, ItemTerms, Posterior
+from difpipe.models.information.features import Features
+from difpipe.models.information.louis import minus_gram, polynomials
+from difpipe.models.items.probabilities import Probabilities
+from difpipe.models.layout import ScoredStack, Stack
+from difpipe.models.quadrature.posterior import ItemTerms, SufficientPosterior
+from difpipe.models.quadrature.share import Detail
 
 # A posterior's roughness is about its items' slope × its SD. With this many nodes to a unit of roughness,
 # effects err by less than 0.001 logits, on tests of 5 to 120 items with slopes up to 3.
@@ -19,16 +23,17 @@ NODES_PER_ROUGHNESS, FEWEST_NODES, MOST_NODES = 14, 6, 61
 NODE_SLACK = 1.1
 ROUGH_NODES = 2
 EXTRA_NODES = 1  # The information is a small difference of large terms, so it needs more.
+HIGHEST_DEGREE = 10
 UNANSWERED = -1e4  # A predictor at which an item scores 0 for certain, and so drops out.
 STALE_IN_LOGITS = 0.1
 SETTLED_IN_SDS, MOST_NEWTON_STEPS = 0.5, 40
 LONGEST_NEWTON_STEP, NEWTON_SHRINK = 1.5, 0.8  # The limit, in prior SDs, shrinks so that no cycle can last.
 
 
-class OwnNodes:
+class AdaptiveNodes:
     """A chunk, and where its rows' nodes stand. They follow the parameters from one pass to the next."""
 
-    def __init__(self, chunk: Chunk, x: Array) -> None:
+    def __init__(self, chunk: ScoredStack, x: Array) -> None:
         self.chunk, self.count = Stack(chunk.patterns, chunk.rows, chunk.length), 0
         self._placed_for: ItemTerms | None = None
         self.real = chunk.real
@@ -68,10 +73,12 @@ class OwnNodes:
         """Move the nodes to the posteriors' modes, by Newton steps from where they stood."""
         mode, limit = self.mode, LONGEST_NEWTON_STEP / np.sqrt(terms.precision)
         for _ in range(MOST_NEWTON_STEPS):
-            chances = Chances(terms.predictor(mode), terms.steps)
-            variance = chances.variance()
+            probabilities = Probabilities(terms.predictor(mode), terms.steps)
+            variance = probabilities.variance()
             curvature = terms.total(terms.slope**2, variance) + terms.precision
-            step = (terms.t - terms.total(terms.slope, chances.expected) - mode * terms.precision) / curvature
+            step = (
+                terms.t - terms.total(terms.slope, probabilities.expected) - mode * terms.precision
+            ) / curvature
             mode = mode + np.minimum(np.maximum(step, -limit), limit)
             if not (step**2 * curvature).max() > SETTLED_IN_SDS**2:
                 break
@@ -88,7 +95,7 @@ class OwnNodes:
 class RowTerms:
     """A block's terms for each of a chunk's rows: arrays (j, c), or (j,) where all rows have the same j."""
 
-    def __init__(self, terms: ItemTerms, own: OwnNodes) -> None:
+    def __init__(self, terms: ItemTerms, own: AdaptiveNodes) -> None:
         self.block, real = terms, own.real
         self.slope, self.span = terms.slope.astype(real), terms.span.astype(real)
         self.offset = terms.location.astype(real) @ own.x.T
@@ -122,8 +129,8 @@ class RowTerms:
         return np.hstack([np.ones_like(points), points]) @ lines
 
 
-class OwnPosterior(Posterior):
-    def __init__(self, block_terms: ItemTerms, own: OwnNodes, weight: Array, detail: Detail) -> None:
+class AdaptivePosterior(SufficientPosterior):
+    def __init__(self, block_terms: ItemTerms, own: AdaptiveNodes, weight: Array, detail: Detail) -> None:
         terms, shape = RowTerms(block_terms, own), weight.shape
         if own.is_stale(block_terms):
             own.follow(terms)
@@ -131,12 +138,12 @@ class OwnPosterior(Posterior):
         points, log_weights = _rule(counts[detail], own.real)
         nodes = own.mode + own.sd * points
         steps = [step if step.ndim == 1 else step.reshape(len(step), 1, *shape) for step in terms.steps]
-        self.chances = Chances(
+        self.probabilities = Probabilities(
             terms.predictors(own.mode, own.sd, points).reshape(-1, len(nodes), *shape), steps
         )
         squares = nodes**2 * terms.precision
         logits = terms.t * nodes - squares / 2 + log_weights
-        logits -= self.chances.log_normaliser().reshape(nodes.shape)
+        logits -= self.probabilities.log_normaliser().reshape(nodes.shape)
         level = logits.max(axis=0)
         density = np.exp(logits - level)
         total = density.sum(axis=0)
@@ -175,6 +182,15 @@ class OwnPosterior(Posterior):
     def seen(self) -> Array:
         weights = np.array([self.weight, self.weight * self.theta], self._own.real).reshape(2, 1, -1)
         return self.scores.reshape(len(self.scores), -1) * weights
+
+    def lost_information(self, features: Features, parts: list[slice]) -> Iterator[Array]:
+        """Half as many polynomials as there are nodes give SEs to a few parts in a thousand."""
+        density = self.density
+        root, degrees = np.sqrt(self.weight).astype(density.dtype), min(len(density) // 2, HIGHEST_DEGREE)
+        factors = np.empty((len(root), degrees, root.shape[1], features.size), density.dtype)
+        for degree, weights in enumerate(polynomials(density, self.nodes, degrees)):
+            factors[:, degree] = self.project(features, weights * root).T.reshape(*root.shape, -1)
+        return (minus_gram(factors.reshape(len(root), -1, features.size)[part]) for part in parts)
 
     def by_item(self, array: Array) -> Array:
         own = self._own

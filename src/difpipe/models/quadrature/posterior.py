@@ -1,24 +1,20 @@
-"""One chunk's posteriors of ability, however the nodes of the integral are placed.
+"""The fast engine's posteriors of ability, however the nodes of the integral are placed.
 
 An item's predictor is slope θ + intercept + shift'x, and θ is N(0, σ(x)²). Among people who answered the
-same items, the posterior depends on the responses only through t = Σ slope × score.
-
-Axes: j items, q nodes, p patterns, n rows of a pattern. A cell is the rows that share their nodes and
-chances, so an array by cell is (p, 1) on a common grid and (p, n) otherwise. Flattened, that axis is c.
+same items, the posterior depends on the responses only through t = Σ slope × score. The axes are a Share's.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
 from difpipe.core.arrays import Array
-from difpipe.models.items.probabilities import Chances
-from difpipe.models.layout import Stack
+from difpipe.models.information.features import Features
+from difpipe.models.items.probabilities import Probabilities
 from difpipe.models.parameters import Parameters
-
-Detail = Literal["rough", "usual", "fine"]  # For the curvature, the likelihood and the information.
+from difpipe.models.quadrature.share import StackPosterior
 
 
 class ItemTerms:
@@ -46,16 +42,13 @@ class ItemTerms:
         return np.concatenate([items / len(self.slope), self.spread])
 
 
-class Posterior(ABC):
+class SufficientPosterior(StackPosterior):
     """Arrays over j may hold only the items that each row answered, until `by_item` spreads them out."""
 
-    chunk: Stack
-    chances: Chances  # (j, q, cell)
+    probabilities: Probabilities  # (j, q, cell)
     nodes: Array  # (q, cell), or (q, 1, 1)
-    x: Array  # (c, 1 + comparisons)
     offset: Array  # (j, cell) the predictor at θ = 0
     scores: Array  # (j, p, n)
-    weight: Array  # (p, n)
     theta: Array  # (p, n) the posterior mean
     log_integral: Array  # (p, n)
     squares: Array  # (q, cell) θ² / σ²
@@ -79,6 +72,10 @@ class Posterior(ABC):
     def seen(self) -> Array:
         """(2, j, c) the weighted sums of the scores, and of the scores × the posterior mean."""
 
+    @abstractmethod
+    def lost_information(self, features: Features, parts: list[slice]) -> Iterator[Array]:
+        """For each part, minus the posterior covariance of the scores, (patterns, features, features)."""
+
     def by_item(self, array: Array) -> Array:
         """An array (..., j, c), with a place for each of the block's items."""
         return array
@@ -92,11 +89,50 @@ class Posterior(ABC):
         seen = self.seen()
         value = float(np.vdot(self.weight, self.log_integral))
         value += float(np.vecdot(seen[0], self.offset.reshape(seen[0].shape)).sum(dtype=np.float64))
-        seen -= self.weigh(self.chances.expected, 2)
+        seen -= self.weigh(self.probabilities.expected, 2)
         location, slope = self.by_item(seen)
         spread = (self.counts * self.spread_score).sum(axis=0).ravel()
         return value, location @ self.x, slope.sum(axis=1), spread @ self.x
 
     def complete_information(self) -> Array:
-        """(b, b, items, c) for the slope, the intercept and each step, were ability observed."""
-        return self.by_item(self.chances.complete_information(self.weigh))
+        return self.by_item(self.probabilities.complete_information(self.weigh))
+
+    def project(self, features: Features, weights: Array, observed: bool = False) -> Array:
+        """(features, p × n) the scores, summed over the nodes with `weights` (q, p, n).
+
+        The part that does not vary with θ is left out unless `observed`.
+        """
+        probabilities, scores, with_theta = self.probabilities, self.scores, weights * self.nodes
+
+        def less_expected(seen: Array | None, table: Array, weights: Array) -> Array:
+            sums = self.average(table, -weights)
+            if seen is not None:
+                sums += seen[: len(sums)]
+            return self.by_item(sums.reshape(len(sums), -1))
+
+        steps = [
+            less_expected(scores == k + 1 if observed else None, probabilities.of_score[k], weights)[items]
+            for k, items in features.items_with_extra
+        ]
+        return np.concatenate(
+            [
+                less_expected(scores * with_theta.sum(axis=0), probabilities.expected, with_theta),
+                *steps,
+                less_expected(scores if observed else None, probabilities.expected, weights),
+                (self.spread_score * weights).sum(axis=0).reshape(1, -1),
+            ]
+        )
+
+    def row_scores(self, features: Features) -> Array:
+        return self.project(features, self.density, True).T.reshape(*self.weight.shape, -1)
+
+    def information(self, features: Features) -> Iterator[tuple[slice, Array]]:
+        count = len(self.weight)
+        spread = 2 * (self.counts * self.squares).sum(axis=0).reshape(1, 1, -1)
+        own = features.own_entries(self.complete_information(), spread)
+        own = own.reshape(len(own), count, -1)
+        own = np.ascontiguousarray((own[:, :, 0] if own.shape[2] == 1 else own.sum(axis=2)).T)
+        parts = features.parts(count)
+        for part, blocks in zip(parts, self.lost_information(features, parts), strict=True):
+            features.add_own(blocks, own[part])
+            yield part, blocks

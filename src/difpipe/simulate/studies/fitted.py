@@ -62,13 +62,13 @@ def _parameter(table: Ingested, parameter: str) -> Array:
 
 
 def fit_bank(path: Path, test: str | None) -> Bank:
-    """The 2pl parameters of the items in the test's most taken booklet."""
+    """The parameters of the items in the test's most taken booklet."""
     config = load_config(path)
     names = [name for name in config.tests if test in (None, name)]
     if len(names) != 1:
         raise InputError(f"{path} has the tests {listed(config.tests)}. Name one of them with --test.")
     responses = check(config.tests[names[0]], config.folder).sample.responses
-    calibration = calibrate(responses)
+    calibration = calibrate(responses, "auto")
     if not calibration.converged:
         raise InputError(f"{path}: the items could not be fitted. Describe them with --items or --item-file.")
     booklet = max(responses.booklets, key=lambda booklet: len(booklet.people))
@@ -82,4 +82,4 @@ def bank_from(calibration: Calibration, items: Array) -> Bank:
     top = highest_scores(steps)
     difficulty = -steps[np.arange(len(items)), top - 1] / (top * slope)
     offsets = steps + np.outer(slope * difficulty, np.arange(1, steps.shape[1] + 1))
-    return Bank(slope, difficulty, offsets, np.zeros(len(items)))
+    return Bank(slope, difficulty, offsets, calibration.guessing[items])

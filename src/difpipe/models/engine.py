@@ -1,37 +1,18 @@
-"""What a measurement model must provide. Unknown groups, anchors and sample designs are built on this."""
+"""What computes a likelihood. Unknown groups, anchors and sample designs are built on this."""
 
 from abc import ABC, abstractmethod
 
 from difpipe.core.arrays import Array
-from difpipe.core.responses import Responses
 from difpipe.models.cases import Rows
-from difpipe.models.items.counts import Census
 from difpipe.models.parameters import Parameters
 
 
-class Model(ABC):
+class Engine(ABC):
     """The likelihood of some rows. `values` is the parameter vector and `weights` is (rows,)."""
 
-    usual_information_is_observed = True
-
-    def __init__(self, responses: Responses, rows: Rows, census: Census, index: Parameters) -> None:
-        self.rows, self.census, self.index = rows, census, index
+    def __init__(self, rows: Rows, index: Parameters) -> None:
+        self.rows, self.index = rows, index
         self.item_sets: list[Array] = []  # The items of each block of rows.
-
-    @staticmethod
-    @abstractmethod
-    def start(census: Census, n_comparisons: int) -> tuple[Parameters, Array]:
-        """The model's parameters, and their starting values."""
-
-    @staticmethod
-    @abstractmethod
-    def unit(census: Census) -> Array:
-        """(items,) the size, in the model's units, of a shift of about one logit."""
-
-    @staticmethod
-    @abstractmethod
-    def response(predictor: Array, extra: Array) -> tuple[Array, Array]:
-        """The expected score and its derivative. `predictor` is (items, ...), `extra` (items, extras)."""
 
     def adapt(self, values: Array) -> bool:
         """Make any numerical integration fine enough at these values. True if that changed it."""

@@ -1,0 +1,32 @@
+"""A start for a one-variable fit: the all-variable fit, averaged over the other variables."""
+
+import numpy as np
+
+from difpipe.core.arrays import Array
+from difpipe.models.likelihood import Likelihood
+from difpipe.models.saturated import rough_impact
+
+
+def start_from_joint(single: Likelihood, joint: Likelihood, values: Array, column: int) -> Array:
+    """Each group in `column` takes the mean predictor and the whole variance of its patterns."""
+    index, own, x = joint.index, single.index, joint.x
+    focal = x[:, 1:][:, (joint.covariates.columns == column).all(axis=1)]
+    shares = np.column_stack([1 - focal.sum(axis=1), focal]).T * joint.mass + 1e-12
+    shares /= shares.sum(axis=1, keepdims=True)
+    slope, shift = values[index.slope], values[index.shift]
+    ability = x[:, 1:] @ rough_impact(slope, shift, np.broadcast_to(slope[:, None] > 0.1, shift.shape))
+    variance = shares @ (ability**2 + np.exp(2 * x @ values[index.spread])) - (shares @ ability) ** 2
+
+    # By group, and then as a constant and the focal groups' differences from it.
+    population, location = (values[places] @ (shares @ x).T for places in (index.population, index.location))
+    population[0] = np.log(variance) / 2
+    for each in (population, location):
+        each[:, 1:] -= each[:, :1]
+    start = single.start.copy()
+    start[own.population], start[own.location], start[own.slope] = population, location, slope
+    if own.live.shape == index.live.shape:
+        both = own.live & index.live
+        start[own.extra[both]] = values[index.extra[both]]
+    if single.fixed[own.spread[0]]:
+        start[own.slope] *= np.sqrt(variance[0])
+    return np.where(single.fixed, single.start, start)

@@ -1,0 +1,89 @@
+"""Find the saturated maximum through ever richer models, and make the choices that `auto` leaves open."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from difpipe.core.arrays import Array
+from difpipe.models.estimation.anchored import Maximum, maximise
+from difpipe.models.estimation.misfit import find_misfit
+from difpipe.models.likelihood import Likelihood
+from difpipe.models.settings import WITH_GUESSING, FitSettings
+
+THINNED_SHARE = 1 / 20
+DOUBTFUL_ASYMPTOTE = 0.14
+
+
+def maximise_saturated(
+    likelihood: Likelihood, start: Array | None = None, rough: bool = False, thin: bool = True
+) -> Maximum:
+    """With `thin`, a large sample is first fitted on a few of its people."""
+    anchors = np.zeros(likelihood.index.shift.shape, dtype=bool)
+    impact = np.zeros(anchors.shape[1])
+    if start is None:
+        start = likelihood.start
+        if likelihood.model.simpler is not None:
+            simpler = likelihood.under(model=likelihood.model.simpler, ability="normal")
+            start = _carried_over(simpler, maximise_saturated(simpler, rough=True), likelihood)
+    # An item that is constant among the few would send the linear model's residual variance to zero.
+    if thin and likelihood.in_logits and (thinned := likelihood.thinned(THINNED_SHARE)):
+        first = maximise(thinned, start, anchors, impact, rough=True)
+        start = first.values if first.converged else start
+    return maximise(likelihood, start, anchors, impact, rough)
+
+
+class Candidate(NamedTuple):
+    likelihood: Likelihood
+    maximum: Maximum
+
+
+def search(likelihood: Likelihood, asked: FitSettings, rough: bool = False) -> Candidate:
+    """From the likelihood of `asked.simplest`, the model that the data call for, at its maximum."""
+    if not asked.chooses_model:
+        return Candidate(likelihood, maximise_saturated(likelihood, rough=rough))
+
+    def enrich(simpler: Candidate, **choices: str) -> Candidate:
+        richer = simpler.likelihood.under(**choices)
+        return Candidate(richer, maximise_saturated(richer, _carried_over(*simpler, richer), rough))
+
+    likelihood = likelihood.under(ability="normal")
+    best = logistic = Candidate(likelihood, maximise_saturated(likelihood, rough=rough))
+    misfit = find_misfit(likelihood, logistic.maximum.values)
+    if misfit.guessing:
+        best = _likelier(logistic, enrich(logistic, model=WITH_GUESSING))
+        if best is not logistic and asked.chooses_ability:
+            misfit = find_misfit(best.likelihood, best.maximum.values)
+    if asked.ability != "flexible" and not (asked.chooses_ability and misfit.shape):
+        return best
+    flexible = enrich(best, ability="flexible")
+    # Skew can pass for guessing, and the asymptotes then fall once it is in the model.
+    if best is not logistic and _median_asymptote(flexible) < DOUBTFUL_ASYMPTOTE:
+        flexible = _likelier(enrich(logistic, ability="flexible"), flexible)
+    # Among items that nearly repeat each other, a flexible ability can turn into their common score.
+    is_sound = flexible.maximum.converged and _at_ceiling(flexible) <= _at_ceiling(best)
+    return flexible if is_sound or not asked.chooses_ability else best
+
+
+def _likelier(simpler: Candidate, richer: Candidate) -> Candidate:
+    """The asymptotes' prior holds them above 0, so without guessing they make the data less likely."""
+    return richer if richer.maximum.log_likelihood > simpler.maximum.log_likelihood else simpler
+
+
+def _median_asymptote(candidate: Candidate) -> float:
+    likelihood, maximum = candidate
+    return float(np.nanmedian(likelihood.model.asymptotes(maximum.values[likelihood.index.extra])))
+
+
+def _at_ceiling(candidate: Candidate) -> int:
+    return int(candidate.likelihood.at_ceiling(candidate.maximum.values).sum())
+
+
+def _carried_over(simpler: Likelihood, maximum: Maximum, richer: Likelihood) -> Array:
+    """A start for the richer model."""
+    values, index = richer.start.copy(), richer.index
+    if maximum.converged:
+        values[index.spread] = maximum.values[simpler.index.spread]
+        values[index.item] = maximum.values[simpler.index.item]
+        if type(richer.model) is not type(simpler.model):
+            richer.model.refine_start(index, values)
+    return values
