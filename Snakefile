@@ -13,4 +13,7 @@ include: "rules/report.smk"
 rule all:
     default_target: True
     input:
-        pipeline.target,
+        rules.publish.output,
+
+
+cycle.prepare(rules, rules.publish.output[0])

@@ -13,7 +13,7 @@ from pyarrow import csv
 
 from benchmarks.harness import MIB, threads, time_call, time_command
 from difpipe.simulate.generate import Scenario, generate
-from difpipe.workflow.jobs import USAGE
+from difpipe.workflow.plan import USAGE
 from difpipe.workflow.software import snakefile
 
 TYPICAL = Scenario(slope_sd=0.25, focal_share=0.35, correlation=0.3, impact=-0.2, dif_share=0.1)

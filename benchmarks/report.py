@@ -16,7 +16,7 @@ from difpipe.report.cycle import gather_cycle
 from difpipe.report.results import write_report
 from difpipe.report.run import CycleSources, Provenance, Settings
 from difpipe.verdicts.findings import Findings
-from difpipe.workflow.store import load
+from difpipe.workflow.tables import load
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "timss2019_math.yaml"
 LARGEST_MB = 5

@@ -1,38 +1,49 @@
 rule ingest:
     """Read one file of responses or of background."""
     input:
-        stage("ingest").input,
+        raw=file_and_catalogs,
+        job=job("ingest"),
     output:
-        stage("ingest").output,
+        "<work>/{test}/{kind}/{file}.parquet",
     log:
-        stage("ingest").log,
+        "<work>/{test}/logs/{kind}/{file}.log",
+    benchmark:
+        "<work>/{test}/benchmarks/{kind}/{file}.tsv"
     conda:
         "../envs/difpipe.yaml"
-    threads: stage("ingest").threads(most=2)
+    threads: cycle.threads(most=2)
     resources:
-        mem_mb=stage("ingest").mem_mb(per_mb=10),
-        runtime=stage("ingest").runtime(per_mb=0.02),
+        mem_mb=memory(per_mb=10),
+        runtime=minutes(per_mb=0.02),
     params:
-        job=stage("ingest").command,
+        script="scripts/ingest.py",
+        file=raw_file,
+        reading=reading,
     shell:
-        "{params.job} {threads}"
+        RUN + " {params.script} {input.job:q} {log:q} {threads}"
 
 
 rule recode:
     """Score the responses, join the background and recode the groups."""
     input:
-        stage("recode").input,
+        responses=ingested("responses"),
+        background=ingested("background"),
+        raw=item_table_and_catalogs,
+        job=job("recode"),
     output:
-        stage("recode").output,
+        "<work>/{test}/sample.parquet",
     log:
-        stage("recode").log,
+        "<work>/{test}/logs/sample.log",
+    benchmark:
+        "<work>/{test}/benchmarks/sample.tsv"
     conda:
         "../envs/difpipe.yaml"
     threads: 1
     resources:
-        mem_mb=stage("recode").mem_mb(per_mb=10),
-        runtime=stage("recode").runtime(per_mb=0.02),
+        mem_mb=memory(per_mb=10),
+        runtime=minutes(per_mb=0.02),
     params:
-        job=stage("recode").command,
+        script="scripts/recode.py",
+        inputs=scoring,
     shell:
-        "{params.job} {threads}"
+        RUN + " {params.script} {input.job:q} {log:q} {threads}"

@@ -1,40 +1,53 @@
 rule matching:
     """Total scores, equated where too few people answered the same items."""
     input:
-        stage("matching").input,
+        sample="<work>/{test}/sample.parquet",
+        responses=if_outside_score(ingested("responses")),
+        background=if_outside_score(ingested("background")),
+        job=job("matching"),
     output:
-        stage("matching").output,
+        "<work>/{test}/matching.parquet",
     log:
-        stage("matching").log,
+        "<work>/{test}/logs/matching.log",
+    benchmark:
+        "<work>/{test}/benchmarks/matching.tsv"
     priority: 2
     conda:
         "../envs/difpipe.yaml"
     threads: 1
     resources:
-        mem_mb=stage("matching").mem_mb(per_mb=8),
-        runtime=stage("matching").runtime(per_mb=0.05),
+        mem_mb=memory(per_mb=8),
+        runtime=minutes(per_mb=0.05),
     params:
-        job=stage("matching").command,
+        script="scripts/matching.py",
+        mh=setting("mh", only=["outside_score", "equate", "not_reached"]),
+        inputs=if_outside_score(input_settings),
     shell:
-        "{params.job} {threads}"
+        RUN + " {params.script} {input.job:q} {log:q} {threads}"
 
 
 rule mh:
     """Mantel-Haenszel tests of every item and comparison, with refinement."""
     input:
-        stage("mh").input,
+        sample="<work>/{test}/sample.parquet",
+        matching="<work>/{test}/matching.parquet",
+        job=job("mh"),
     output:
-        stage("mh").output,
+        "<work>/{test}/mh.parquet",
     log:
-        stage("mh").log,
+        "<work>/{test}/logs/mh.log",
+    benchmark:
+        "<work>/{test}/benchmarks/mh.tsv"
     priority: 1
     conda:
         "../envs/difpipe.yaml"
     threads: 1
     resources:
-        mem_mb=stage("mh").mem_mb(per_mb=8),
-        runtime=stage("mh").runtime(per_mb=0.1),
+        mem_mb=memory(per_mb=8),
+        runtime=minutes(per_mb=0.1),
     params:
-        job=stage("mh").command,
+        script="scripts/mh.py",
+        mh=setting("mh"),
+        classes=setting("classes"),
     shell:
-        "{params.job} {threads}"
+        RUN + " {params.script} {input.job:q} {log:q} {threads}"

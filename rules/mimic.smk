@@ -2,124 +2,153 @@
 
 
 rule fit:
-    """The saturated fit, which serves every choice of anchors."""
+    """The saturated fit, which serves every choice of anchors: `joint`, or a `single` variable at a time."""
     input:
-        stage("fit").input,
+        sample="<work>/{test}/sample.parquet",
+        joint=lambda w: "<work>/{test}/fit/joint.parquet" if w.model == "single" else [],
+        job=job("fit"),
     output:
-        stage("fit").output,
+        "<work>/{test}/fit/{model}.parquet",
     log:
-        stage("fit").log,
+        "<work>/{test}/logs/fit/{model}.log",
+    benchmark:
+        "<work>/{test}/benchmarks/fit/{model}.tsv"
     priority: 3
     conda:
         "../envs/difpipe.yaml"
-    threads: stage("fit").threads(most=4)
+    threads: cycle.threads(most=4)
     resources:
-        mem_mb=stage("fit").mem_mb(per_mb=12),
-        runtime=stage("fit").runtime(per_mb=0.5),
+        mem_mb=memory(per_mb=12),
+        runtime=minutes(per_mb=0.5),
     params:
-        job=stage("fit").command,
+        script="scripts/fit.py",
+        fit=lambda w: test(w).mimic.part(FitSettings),
     shell:
-        "{params.job} {threads}"
+        RUN + " {params.script} {input.job:q} {log:q} {threads}"
 
 
 rule ranking:
     """Rank the items, with each in turn as the anchor."""
     input:
-        stage("ranking").input,
+        fit="<work>/{test}/fit/{model}.parquet",
+        job=job("ranking"),
     output:
-        stage("ranking").output,
+        "<work>/{test}/ranking/{model}.parquet",
     log:
-        stage("ranking").log,
+        "<work>/{test}/logs/ranking/{model}.log",
+    benchmark:
+        "<work>/{test}/benchmarks/ranking/{model}.tsv"
     priority: 2
     conda:
         "../envs/difpipe.yaml"
     threads: 1
     resources:
-        mem_mb=stage("ranking").mem_mb(per_mb=4),
-        runtime=stage("ranking").runtime(per_mb=0.02),
+        mem_mb=memory(per_mb=4),
+        runtime=minutes(per_mb=0.02),
     params:
-        job=stage("ranking").command,
+        script="scripts/ranking.py",
+        ranking=lambda w: test(w).mimic.ranking,
     shell:
-        "{params.job} {threads}"
+        RUN + " {params.script} {input.job:q} {log:q} {threads}"
 
 
 rule anchors:
     """One method's anchors for each variable."""
     input:
-        stage("anchors").input,
+        fit=fit_of_method,
+        ranking=ranking_of_method,
+        job=job("anchors"),
     output:
-        stage("anchors").output,
+        "<work>/{test}/anchors/{method}.parquet",
     log:
-        stage("anchors").log,
+        "<work>/{test}/logs/anchors/{method}.log",
+    benchmark:
+        "<work>/{test}/benchmarks/anchors/{method}.tsv"
     priority: 2
     conda:
         "../envs/difpipe.yaml"
     threads: 1
     resources:
-        mem_mb=stage("anchors").mem_mb(per_mb=4),
-        runtime=stage("anchors").runtime(per_mb=0.05),
+        mem_mb=memory(per_mb=4),
+        runtime=minutes(per_mb=0.05),
     params:
-        job=stage("anchors").command,
+        script="scripts/anchors.py",
+        anchors=lambda w: test(w).mimic.anchors_for(w.method),
     shell:
-        "{params.job} {threads}"
+        RUN + " {params.script} {input.job:q} {log:q} {threads}"
 
 
 rule effects:
     """The constant-item test on those anchors."""
     input:
-        stage("effects").input,
+        sample="<work>/{test}/sample.parquet",
+        fit=fit_of_method,
+        anchors="<work>/{test}/anchors/{method}.parquet",
+        job=job("effects"),
     output:
-        stage("effects").output,
+        "<work>/{test}/mimic/{method}.parquet",
     log:
-        stage("effects").log,
+        "<work>/{test}/logs/mimic/{method}.log",
+    benchmark:
+        "<work>/{test}/benchmarks/mimic/{method}.tsv"
     priority: 1
     conda:
         "../envs/difpipe.yaml"
-    threads: stage("effects").threads(most=4)
+    threads: cycle.threads(most=4)
     resources:
-        mem_mb=stage("effects").mem_mb(per_mb=12),
-        runtime=stage("effects").runtime(per_mb=0.5),
+        mem_mb=memory(per_mb=12),
+        runtime=minutes(per_mb=0.5),
     params:
-        job=stage("effects").command,
+        script="scripts/effects.py",
+        classes=setting("classes"),
     shell:
-        "{params.job} {threads}"
+        RUN + " {params.script} {input.job:q} {log:q} {threads}"
 
 
 rule slopes:
     """Non-uniform DIF."""
     input:
-        stage("slopes").input,
+        sample="<work>/{test}/sample.parquet",
+        fit="<work>/{test}/fit/joint.parquet",
+        job=job("slopes"),
     output:
-        stage("slopes").output,
+        "<work>/{test}/slopes.parquet",
     log:
-        stage("slopes").log,
+        "<work>/{test}/logs/slopes.log",
+    benchmark:
+        "<work>/{test}/benchmarks/slopes.tsv"
     conda:
         "../envs/difpipe.yaml"
-    threads: stage("slopes").threads(most=4)
+    threads: cycle.threads(most=4)
     resources:
-        mem_mb=stage("slopes").mem_mb(per_mb=12),
-        runtime=stage("slopes").runtime(per_mb=0.5),
+        mem_mb=memory(per_mb=12),
+        runtime=minutes(per_mb=0.5),
     params:
-        job=stage("slopes").command,
+        script="scripts/slopes.py",
+        classes=setting("classes"),
     shell:
-        "{params.job} {threads}"
+        RUN + " {params.script} {input.job:q} {log:q} {threads}"
 
 
 rule diagnostics:
     """What should lower trust in the model."""
     input:
-        stage("diagnostics").input,
+        sample="<work>/{test}/sample.parquet",
+        fit="<work>/{test}/fit/joint.parquet",
+        job=job("diagnostics"),
     output:
-        stage("diagnostics").output,
+        "<work>/{test}/diagnostics.parquet",
     log:
-        stage("diagnostics").log,
+        "<work>/{test}/logs/diagnostics.log",
+    benchmark:
+        "<work>/{test}/benchmarks/diagnostics.tsv"
     conda:
         "../envs/difpipe.yaml"
     threads: 1
     resources:
-        mem_mb=stage("diagnostics").mem_mb(per_mb=12),
-        runtime=stage("diagnostics").runtime(per_mb=0.1),
+        mem_mb=memory(per_mb=12),
+        runtime=minutes(per_mb=0.1),
     params:
-        job=stage("diagnostics").command,
+        script="scripts/diagnostics.py",
     shell:
-        "{params.job} {threads}"
+        RUN + " {params.script} {input.job:q} {log:q} {threads}"

@@ -1,96 +1,125 @@
 rule review:
     """One test's flags and verdicts."""
     input:
-        stage("review").input,
+        sample="<work>/{test}/sample.parquet",
+        mh="<work>/{test}/mh.parquet",
+        anchors=of_each_method("<work>/{test}/anchors/{method}.parquet"),
+        effects=of_each_method("<work>/{test}/mimic/{method}.parquet"),
+        ranking=if_ranked("<work>/{test}/ranking/joint.parquet"),
+        slopes=if_slopes("<work>/{test}/slopes.parquet"),
+        diagnostics=if_joint("<work>/{test}/diagnostics.parquet"),
+        job=job("review"),
     output:
-        stage("review").output,
+        "<work>/{test}/flags.parquet",
     log:
-        stage("review").log,
+        "<work>/{test}/logs/flags.log",
+    benchmark:
+        "<work>/{test}/benchmarks/flags.tsv"
     conda:
         "../envs/difpipe.yaml"
     threads: 1
     resources:
-        mem_mb=stage("review").mem_mb(per_mb=4),
-        runtime=stage("review").runtime(per_mb=0.02),
+        mem_mb=memory(per_mb=4),
+        runtime=minutes(per_mb=0.02),
     params:
-        job=stage("review").command,
+        script="scripts/review.py",
+        classes=setting("classes"),
+        review=setting("review"),
     shell:
-        "{params.job} {threads}"
+        RUN + " {params.script} {input.job:q} {log:q} {threads}"
 
 
 rule gather:
     """The cycle's tests, with earlier cycles and the board's decisions."""
     input:
-        stage("gather").input,
+        review=expand("<work>/{test}/flags.parquet", test=cycle.tests),
+        raw=history_and_decisions,
+        job=job("gather"),
     output:
-        stage("gather").output,
+        "<work>/_cycle/gathered.parquet",
     log:
-        stage("gather").log,
+        "<work>/_cycle/logs/gathered.log",
+    benchmark:
+        "<work>/_cycle/benchmarks/gathered.tsv"
     conda:
         "../envs/difpipe.yaml"
     threads: 1
     resources:
-        mem_mb=stage("gather").mem_mb(per_mb=25),
-        runtime=stage("gather").runtime(per_mb=0.2),
+        mem_mb=memory(per_mb=25),
+        runtime=minutes(per_mb=0.2),
     params:
-        job=stage("gather").command,
+        script="scripts/gather.py",
+        run=cycle.plan.run,  # Reports tell what changed since the run before, so no later run reuses them.
     shell:
-        "{params.job} {threads}"
+        RUN + " {params.script} {input.job:q} {log:q} {threads}"
 
 
 rule report:
     """The cycle's tables and HTML report."""
     input:
-        stage("report").input,
+        cycle="<work>/_cycle/gathered.parquet",
+        job=job("report"),
     output:
-        stage("report").output,
+        expand(
+            "<work>/_cycle/results/{name}", name=[name for name in OUTPUT_FILES if name not in OFFICE_FILES]
+        ),
+        "<work>/_cycle/results/summary.json",
     log:
-        stage("report").log,
+        "<work>/_cycle/logs/report.log",
+    benchmark:
+        "<work>/_cycle/benchmarks/report.tsv"
     conda:
         "../envs/difpipe.yaml"
     threads: 1
     resources:
-        mem_mb=stage("report").mem_mb(per_mb=25),
-        runtime=stage("report").runtime(per_mb=0.2),
+        mem_mb=memory(per_mb=25),
+        runtime=minutes(per_mb=0.2),
     params:
-        job=stage("report").command,
+        script="scripts/report.py",
     shell:
-        "{params.job} {threads}"
+        RUN + " {params.script} {input.job:q} {log:q} {threads}"
 
 
 rule workbook:
     """The cycle's workbook."""
     input:
-        stage("workbook").input,
+        cycle="<work>/_cycle/gathered.parquet",
+        job=job("workbook"),
     output:
-        stage("workbook").output,
+        expand("<work>/_cycle/results/{name}", name=OFFICE_FILES),
     log:
-        stage("workbook").log,
+        "<work>/_cycle/logs/workbook.log",
+    benchmark:
+        "<work>/_cycle/benchmarks/workbook.tsv"
     conda:
         "../envs/difpipe.yaml"
     threads: 1
     resources:
-        mem_mb=stage("workbook").mem_mb(per_mb=25),
-        runtime=stage("workbook").runtime(per_mb=0.2),
+        mem_mb=memory(per_mb=25),
+        runtime=minutes(per_mb=0.2),
     params:
-        job=stage("workbook").command,
+        script="scripts/workbook.py",
     shell:
-        "{params.job} {threads}"
+        RUN + " {params.script} {input.job:q} {log:q} {threads}"
 
 
 rule publish:
     """Put them in the results folder, with the manifest last."""
     input:
-        stage("publish").input,
+        results=expand("<work>/_cycle/results/{name}", name=OUTPUT_FILES),
+        summary="<work>/_cycle/results/summary.json",
+        job=job("publish"),
     output:
-        stage("publish").output,
+        "<work>/_cycle/published.txt",
     log:
-        stage("publish").log,
+        "<work>/_cycle/logs/publish.log",
+    benchmark:
+        "<work>/_cycle/benchmarks/publish.tsv"
     localrule: True
     conda:
         "../envs/difpipe.yaml"
     threads: 1
     params:
-        job=stage("publish").command,
+        script="scripts/publish.py",
     shell:
-        "{params.job} {threads}"
+        RUN + " {params.script} {input.job:q} {log:q} {threads}"

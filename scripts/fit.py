@@ -8,4 +8,4 @@ from difpipe.workflow.task import Task
 
 def run(task: Task) -> Fits:
     sample = task.load("sample", Assembly).sample
-    return fit_sample(sample, task.setting("fit", FitSettings), task.job.settings["single"])
+    return fit_sample(sample, task.setting("fit", FitSettings), task.job.wildcards["model"] == "single")

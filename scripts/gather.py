@@ -2,7 +2,7 @@
 
 from difpipe.report.cycle import CycleResults, gather_cycle
 from difpipe.verdicts.findings import Findings
-from difpipe.workflow.results import planned_run
+from difpipe.workflow.publishing.results import planned_run
 from difpipe.workflow.task import Task
 
 

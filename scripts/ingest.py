@@ -7,8 +7,6 @@ from difpipe.workflow.task import Task
 
 
 def run(task: Task) -> Ingested:
-    if "background" in task.job.settings:
-        return ingest_background(
-            task.job.part, task.setting("background", BackgroundConfig), task.plan.folder
-        )
+    if task.job.wildcards["kind"] == "background":
+        return ingest_background(task.job.part, task.setting("reading", BackgroundConfig), task.plan.folder)
     return ingest(task.job.part, task.setting("reading", Reading), task.plan.folder)

@@ -7,4 +7,4 @@ from difpipe.workflow.task import Task
 
 
 def run(task: Task) -> pd.DataFrame:
-    return rank_items(task.load("fit", Fits), task.job.settings["ranking"])
+    return rank_items(task.load("fit", Fits), task.job.params["ranking"])

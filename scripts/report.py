@@ -2,12 +2,10 @@
 
 from difpipe.report.cycle import CycleResults
 from difpipe.report.results import write_report
-from difpipe.workflow.manifest import Manifest
-from difpipe.workflow.results import draft_manifest
+from difpipe.workflow.publishing.results import write_summary
 from difpipe.workflow.task import Task
 
 
-def run(task: Task) -> Manifest:
+def run(task: Task) -> None:
     cycle = task.load("cycle", CycleResults)
-    with task.writing() as folder:
-        return draft_manifest(task.plan, cycle.provenance, write_report(folder, cycle))
+    write_summary(task.folder / "summary.json", cycle.provenance, write_report(task.folder, cycle))

@@ -6,5 +6,4 @@ from difpipe.workflow.task import Task
 
 
 def run(task: Task) -> None:
-    with task.writing() as folder:
-        write_workbook(folder, task.load("cycle", CycleResults))
+    write_workbook(task.folder, task.load("cycle", CycleResults))

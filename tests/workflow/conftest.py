@@ -4,21 +4,39 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from snakemake.api import SnakemakeApi
+from snakemake.settings.types import ConfigSettings, OutputSettings, ResourceSettings
 
 from difpipe.config.load import load_config
 from difpipe.core.errors import InputError
-from difpipe.workflow.run import begin
+from difpipe.workflow.jobs import job_file
+from difpipe.workflow.launcher.launch import PLAN_KEY
+from difpipe.workflow.run import begin, preview
+from difpipe.workflow.software import Source
 from difpipe.workflow.task import execute
 
 CHECKOUT = Path(__file__).parents[2]
 ITEMS = [f"M{number:02}" for number in range(12)]
 PEOPLE = 300
+SOURCE = Source()  # Within this process, an edit of the checkout changes nothing.
+
+
+def read_rules(plan, dry):
+    """Have Snakemake read the Snakefile in this process, and give the jobs that its rules make."""
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        plan.save(Path(folder))
+        with SnakemakeApi(OutputSettings(dryrun=dry)) as api:
+            handed = ConfigSettings(config={PLAN_KEY: folder})
+            workflow = api.workflow(ResourceSettings(cores=1), handed, snakefile=CHECKOUT / "Snakefile")
+            return workflow._workflow.globals["cycle"].graph
 
 
 class Cycle:
@@ -91,15 +109,28 @@ class Cycle:
     def tables(self):
         return {path.name: path.read_bytes() for path in sorted(self.results.glob("*.csv"))}
 
+    def to_do(self):
+        plan = preview(load_config(self.config))
+        return list(read_rules(plan, dry=True).pending.values()) if plan.reasons else []
+
+    @contextmanager
+    def begun(self):
+        """The jobs that are to run."""
+        with begin(load_config(self.config), print) as (plan, _):
+            plan.save(plan.work)
+            yield list(read_rules(plan, dry=False).pending.values()) if plan.reasons else []
+
+    def execute(self, job, source=SOURCE.whole):
+        log = self.work / "logs.here" / "job.log"
+        return execute(job.script, job_file(self.work, job.name), log, 1, lambda: source)
+
     def run_here(self):
-        """Run the pending jobs in this process, without Snakemake, and return them."""
-        with begin(load_config(self.config), lambda: None) as run:
-            plan, names = run.plan, run.plan.pending() if run.reasons else []
-            plan.save()
-            for name in names:
-                if message := execute(plan, name, 1, lambda: plan.basis.source):
+        """Run the pending jobs in this process, without Snakemake's scheduler, and return them."""
+        with self.begun() as jobs:
+            for job in jobs:
+                if message := self.execute(job):
                     raise InputError(message)
-        return [plan.jobs[name] for name in names]
+        return jobs
 
     def start(self, *arguments, **options):
         environment = os.environ | {"PYTHONPATH": str(self.code / "src")}
@@ -128,7 +159,7 @@ class Cycle:
 
 def copy_checkout(folder):
     """Tests run a copy of the code, which they may edit, and which an edit of the checkout leaves alone."""
-    for name in ("src", "rules", "scripts", "envs", "config/profiles"):
+    for name in ("src", "rules", "scripts", "envs", "profiles", "config/profiles"):
         shutil.copytree(CHECKOUT / name, folder / name)
     shutil.copy2(CHECKOUT / "Snakefile", folder)
     return folder
@@ -146,7 +177,8 @@ def own_code(tmp_path):
 
 @pytest.fixture
 def cycle(tmp_path, code, monkeypatch):
-    monkeypatch.setattr("difpipe.workflow.planner.source_hash", lambda: "one version of the code")
+    monkeypatch.setattr("difpipe.workflow.basis.source_hash", lambda: SOURCE.whole)
+    monkeypatch.setattr("difpipe.workflow.keys.Source", lambda: SOURCE)
     return Cycle(tmp_path / "cycle", code)
 
 

@@ -11,7 +11,8 @@ from typer.testing import CliRunner
 
 from difpipe.cli.main import app
 from difpipe.core.errors import InputError
-from difpipe.workflow.launch import snakemake_command
+from difpipe.workflow.jobs import job_file, receipt_file
+from difpipe.workflow.launcher.launch import snakemake_command
 
 MODULE = """
 from difpipe.workflow.software import snakefile
@@ -83,14 +84,10 @@ def test_another_workflow_can_use_the_rules_as_a_module(mh_cycle):
 
 
 def test_a_job_outside_the_fork_server_gets_its_rules_threads(mh_cycle):
-    first = mh_cycle.run_here()[0]
-    plan = json.loads((mh_cycle.work / "plan.json").read_text())
-    code = "from difpipe.workflow.software import source_hash; print(source_hash())"
-    plan["basis"]["source"] = mh_cycle.call("-c", code).strip()
-    (mh_cycle.work / "plan.json").write_text(json.dumps(plan))
-    threads = min(2, os.cpu_count())
-    mh_cycle.call("-P", mh_cycle.code / "src/difpipe/workflow/standalone.py", "work", first.name, threads)
-    assert json.loads((mh_cycle.work / first.name / "usage.json").read_text())["threads"] == threads
+    first, threads = mh_cycle.run_here()[0], min(2, os.cpu_count())
+    launcher = mh_cycle.code / "src/difpipe/workflow/launcher/standalone.py"
+    mh_cycle.call("-P", launcher, first.script, job_file(mh_cycle.work, first.name), "job.log", threads)
+    assert json.loads(receipt_file(mh_cycle.work, first.name).read_text())["usage"]["threads"] == threads
 
 
 def test_check_reads_everything_and_writes_nothing(cycle):

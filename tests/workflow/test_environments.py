@@ -1,7 +1,6 @@
 """The same results from a wheel, a git URL, a conda environment and a Slurm cluster."""
 
 import io
-import json
 import shutil
 import subprocess
 import sys
@@ -46,6 +45,7 @@ def test_the_demo_runs_from_a_clean_install(tmp_path, source):
         "py.typed",
         "config/config.schema.json",
         "config/profiles/slurm/config.yaml",
+        "profiles/default/config.yaml",
         "rules/study.smk",
     ]:
         assert (package / name).is_file()
@@ -73,7 +73,7 @@ def test_a_cycle_of_several_tests_gives_the_same_tables_on_slurm(cycle, tmp_path
     local.run()
     said = cycle.run("--profile", cycle.code / "config/profiles/slurm", "--cores", "2", launcher=launcher)
     log = said if launcher == "snakemake" else (cycle.work / "snakemake.log").read_text()
-    jobs = json.loads((cycle.work / "plan.json").read_text())["jobs"]
+    jobs = list(cycle.work.glob("_jobs/**/*.done"))
     assert 0 < log.count("has been submitted with SLURM jobid") < len(jobs) - 1
     assert cycle.tables() == local.tables()
     cycle.difpipe("verify", "results")

@@ -13,18 +13,13 @@ import difpipe
 from difpipe.config.load import load_config
 from difpipe.workflow import fingerprints
 from difpipe.workflow.run import preview
-from difpipe.workflow.wording import describe_run
+from difpipe.workflow.wording import describe_jobs, describe_reasons
 
 LAST = {"review", "gather", "report", "workbook", "publish"}
 
 
-def to_do(cycle):
-    plan, reasons = preview(load_config(cycle.config))
-    return [plan.jobs[name] for name in plan.pending()] if reasons else []
-
-
 def files_read(cycle):
-    return [job.part for job in to_do(cycle) if job.stage == "ingest"]
+    return [job.part for job in cycle.to_do() if job.rule == "ingest"]
 
 
 def test_a_setting_reruns_only_the_stages_that_read_it(cycle):
@@ -39,12 +34,12 @@ def test_a_setting_reruns_only_the_stages_that_read_it(cycle):
     ]:
         cycle.settings = dict(original)
         cycle.change(**change)
-        jobs = {job.stage if job.stage in LAST else f"{job.stage} {job.part}".strip() for job in to_do(cycle)}
+        jobs = {job.rule if job.rule in LAST else f"{job.rule} {job.part}".strip() for job in cycle.to_do()}
         assert jobs == expected | LAST
     cycle.settings = dict(original)
     cycle.change(mimic={"model": "rasch"})
-    assert "fit" in {job.stage for job in to_do(cycle)}
-    assert not {"ingest", "recode", "matching", "mh"} & {job.stage for job in to_do(cycle)}
+    assert "fit" in {job.rule for job in cycle.to_do()}
+    assert not {"ingest", "recode", "matching", "mh"} & {job.rule for job in cycle.to_do()}
 
 
 def test_only_a_new_or_corrected_file_is_read_again(mh_cycle):
@@ -63,25 +58,30 @@ def test_other_tests_of_the_cycle_are_untouched_and_the_run_says_so(mh_cycle):
     mh_cycle.change(tests=tests)
     mh_cycle.run_here()
     mh_cycle.write_booklet(2, seed=9)
-    assert {job.test for job in to_do(mh_cycle)} == {"test 2", ""}
-    said = describe_run(*preview(load_config(mh_cycle.config)))
+    assert {job.wildcards.get("test") for job in mh_cycle.to_do()} == {"test_2", None}
+    said = "\n".join(
+        describe_reasons(preview(load_config(mh_cycle.config)).reasons)
+        + describe_jobs(mh_cycle.to_do(), {"test_1": "test 1", "test_2": "test 2"})
+    )
     assert "data/booklet_2.csv has changed" in said
     assert "test 2: read data/booklet_2.csv; " in said
     assert "Kept as before: test 1." in said
 
 
-def test_snakemake_sees_the_finished_jobs_only_to_force_them(mh_cycle):
+def test_snakemake_redoes_what_changed_even_in_a_copy_and_more_only_if_forced(mh_cycle, tmp_path):
     def finished():
         return Counter(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)", log.read_text()))
 
+    mh_cycle.run_here()
+    mh_cycle.folder = shutil.copytree(mh_cycle.folder, tmp_path / "copy", copy_function=shutil.copy)
+    os.utime(mh_cycle.work / "main/responses/booklet_2.csv.parquet", (1e9, 1e9))
     log = mh_cycle.work / "snakemake.log"
-    mh_cycle.run()
     mh_cycle.write_booklet(1, seed=9)
     mh_cycle.run()
     assert finished()["ingest"] == 1
-    assert max(map(int, re.findall(r"jobid: (\d+)", log.read_text()))) == finished().total() - 1
     mh_cycle.run("--forcerun", "ingest")
     assert finished()["ingest"] == 3
+    assert set(finished()) == {"ingest", "recode", "matching", "mh", "all"} | LAST
 
 
 def test_touching_moving_or_copying_reruns_nothing(mh_cycle, tmp_path):
@@ -89,9 +89,9 @@ def test_touching_moving_or_copying_reruns_nothing(mh_cycle, tmp_path):
     for path in (mh_cycle.folder / "data").iterdir():
         os.utime(path, (2e9, 2e9))
     mh_cycle.folder = shutil.copytree(mh_cycle.folder, tmp_path / "moved", copy_function=shutil.copy)
-    assert to_do(mh_cycle) == []
+    assert mh_cycle.to_do() == []
     mh_cycle.change(mh={"refine": "none"})
-    assert {job.stage for job in to_do(mh_cycle)} == {"mh"} | LAST
+    assert {job.rule for job in mh_cycle.to_do()} == {"mh"} | LAST
 
 
 def test_a_remembered_hash_is_not_fooled_by_the_same_size_and_time_stamp(tmp_path, monkeypatch):
@@ -119,19 +119,22 @@ def test_a_file_is_hashed_once_unless_it_was_only_just_written(tmp_path, monkeyp
     assert len(hashed) == reads
 
 
-def test_a_damaged_intermediate_is_made_again(mh_cycle):
+@pytest.mark.parametrize("damage", [lambda content: b"", lambda content: content[::-1]])
+def test_a_damaged_intermediate_is_made_again(mh_cycle, damage):
     mh_cycle.run_here()
-    next(mh_cycle.work.glob("main/recode-*/arrays.parquet")).write_bytes(b"")
+    scores = mh_cycle.work / "main/sample/scores_1.parquet"
+    scores.write_bytes(damage(scores.read_bytes()))
     mh_cycle.change(mh={"refine": "none"})
-    assert {job.stage for job in mh_cycle.run_here()} == {"recode", "mh"} | LAST
+    assert {job.rule for job in mh_cycle.run_here()} == {"recode", "matching", "mh"} | LAST
 
 
 def test_superseded_intermediates_are_removed(mh_cycle):
     mh_cycle.run_here()
     (mh_cycle.folder / "data/booklet_2.csv").unlink()
     mh_cycle.run_here()
-    assert len(list(mh_cycle.work.glob("main/ingest-*"))) == 2
-    assert len(list(mh_cycle.work.glob("main/recode-*"))) == 1
+    kept = {path.name for path in (mh_cycle.work / "main/responses").iterdir()}
+    assert kept == {"booklet_1.csv.parquet", "booklet_1.csv"}
+    assert [path.name for path in mh_cycle.work.glob("main/sample/scores_*")] == ["scores_1.parquet"]
 
 
 def test_the_pipeline_gives_what_the_python_functions_give(cycle):

@@ -10,10 +10,9 @@ import pytest
 from typer.testing import CliRunner
 
 from difpipe.cli.main import app
-from difpipe.config.load import load_config
 from difpipe.core.errors import InputError
+from difpipe.workflow.jobs import is_done
 from difpipe.workflow.run import begin
-from difpipe.workflow.task import execute
 
 CYCLE_STAGES = ["gather", "report", "workbook", "publish"]
 
@@ -37,7 +36,7 @@ def test_the_manifest_records_inputs_settings_versions_and_every_output(mh_cycle
     assert manifest["settings"]["tests"]["main"]["mh"]["matching"] == "thin"
     assert {"difpipe", "python", "numpy", "pandas"} <= set(manifest["versions"])
     assert contents(mh_cycle.folder / "data") == inputs
-    for path in [mh_cycle.work, *mh_cycle.work.glob("main/*/*")]:
+    for path in [mh_cycle.work, *mh_cycle.work.glob("main/**/*.parquet")]:
         assert not path.stat().st_mode & stat.S_IRWXO
     assert (mh_cycle.results / "mh.csv").stat().st_mode == mh_cycle.config.stat().st_mode
 
@@ -82,7 +81,9 @@ def test_a_failed_run_keeps_the_last_results_and_marks_them(mh_cycle, fault):
         command("decisions", mh_cycle.results, mh_cycle.folder / "board.xlsx")
 
     mh_cycle.write_key()
-    assert [job.stage for job in mh_cycle.run_here()] == CYCLE_STAGES
+    # A job that was tried and failed has lost its earlier output.
+    tried = ["recode", "matching", "mh", "review"] if fault == "bad file" else []
+    assert [job.rule for job in mh_cycle.run_here()] == tried + CYCLE_STAGES
     assert "These results are out of date" not in (mh_cycle.results / "report.html").read_text()
     assert "complete and current" in command("verify", mh_cycle.results)
     assert not list(mh_cycle.results.glob("*edited*"))
@@ -194,14 +195,13 @@ def test_a_test_may_be_named_errors(mh_cycle):
     mh_cycle.change(tests={"errors": {}})
     mh_cycle.run_here()
     mh_cycle.change(mh={"matching": "deciles"})
-    assert "ingest" not in [job.stage for job in mh_cycle.run_here()]
+    assert "ingest" not in [job.rule for job in mh_cycle.run_here()]
 
 
 def test_a_booklet_that_arrives_during_a_run_fails_it(mh_cycle):
-    with begin(load_config(mh_cycle.config), print) as run:
-        run.plan.save()
+    with mh_cycle.begun() as jobs:
         mh_cycle.write_booklet(3, seed=3)
-        messages = [execute(run.plan, name, 1, lambda: run.plan.basis.source) for name in run.plan.pending()]
+        messages = [mh_cycle.execute(job) for job in jobs]
     assert "booklet_3.csv appeared during the run" in messages[-1]
     assert not mh_cycle.results.exists()
 
@@ -220,13 +220,12 @@ def test_a_setting_that_changes_during_a_run_fails_it(mh_cycle, monkeypatch):
 
 
 def test_a_file_that_changes_during_a_run_is_not_kept_under_its_old_hash(mh_cycle):
-    with begin(load_config(mh_cycle.config), print) as run:
+    with mh_cycle.begun() as (first, *_):
         mh_cycle.write_booklet(1, seed=9)
-        first = run.plan.pending()[0]
-        assert "booklet_1.csv changed during" in execute(run.plan, first, 1, lambda: run.plan.basis.source)
+        assert "booklet_1.csv changed during" in mh_cycle.execute(first)
         mh_cycle.write_booklet(1, seed=1)
-        assert "code changed during" in execute(run.plan, first, 1, lambda: "other code")
-        assert not run.plan.is_done(first)
+        assert "code changed during" in mh_cycle.execute(first, source="other code")
+        assert not is_done(mh_cycle.work, first)
 
 
 @pytest.mark.parametrize("first_run", [True, False])
@@ -275,7 +274,7 @@ def test_no_rerun_touches_the_boards_workbook(mh_cycle):
     command("decisions", mh_cycle.config, workbook)
     written = workbook.read_bytes()
     mh_cycle.change(decisions="board.xlsx")
-    assert [job.stage for job in mh_cycle.run_here()] == CYCLE_STAGES
+    assert [job.rule for job in mh_cycle.run_here()] == CYCLE_STAGES
     assert workbook.read_bytes() == written
 
 

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from difpipe.cli.options import ConfigFile, only_asks, refuse_own_options
-from difpipe.workflow.server import fork_server
+from difpipe.cli.options import ConfigFile, refuse_own_options
+from difpipe.workflow.launcher.launch import only_asks
+from difpipe.workflow.launcher.server import fork_server
 
 
 def run(context: typer.Context, config: ConfigFile) -> None:

@@ -9,9 +9,6 @@ import typer
 from difpipe.core.errors import InputError
 
 ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="The cycle's config file.")]
-DRY_RUN = {"-n", "--dry-run", "--dryrun", "-np", "-pn", "-nq"}
-# With these Snakemake runs no job, and its output is what the user wants to see.
-QUESTIONS = {"--dag", "--rulegraph", "--filegraph", "--summary", "-S", "--list-rules", "-l", "--lint"}
 OWN_OPTIONS = ("--config", "--configfile", "--configfiles", "-C", "--snakefile", "-s", "--directory", "-d")
 
 
@@ -19,10 +16,6 @@ def refuse_own_options(options: list[str], path: Path) -> None:
     for option in options:
         if option.partition("=")[0] in OWN_OPTIONS:
             raise InputError(f"difpipe sets Snakemake's {option} itself. Put settings in {path}.")
-
-
-def only_asks(options: list[str]) -> bool:
-    return bool((DRY_RUN | QUESTIONS) & set(options))
 
 
 def shown(path: Path) -> str:

@@ -7,8 +7,8 @@ import typer
 
 from difpipe.cli.options import shown
 from difpipe.core.errors import InputError
-from difpipe.workflow.manifest import MANIFEST, Manifest, differences, read_manifest
-from difpipe.workflow.publish import faults_in, unfinished
+from difpipe.workflow.publishing.manifest import MANIFEST, Manifest, differences, read_manifest
+from difpipe.workflow.publishing.publish import faults_in, unfinished
 from difpipe.workflow.wording import bullets
 
 Results = Annotated[Path, typer.Argument(metavar="RESULTS", help="A results folder, or its config file.")]
@@ -34,8 +34,8 @@ def verify(
 def _changes(folder: Path, manifest: Manifest, config: Path | None) -> list[str]:
     """`config` stands in for the first of the config files that the manifest names."""
     from difpipe.config.load import load_config
+    from difpipe.workflow.basis import make_plan
     from difpipe.workflow.fingerprints import Fingerprints
-    from difpipe.workflow.planner import make_plan
 
     config, layers = config or folder / (manifest.config or ""), [folder / file for file in manifest.layers]
     if not config.is_file():
@@ -43,7 +43,7 @@ def _changes(folder: Path, manifest: Manifest, config: Path | None) -> list[str]
     if moved := [layer for layer in layers if not layer.is_file()]:
         return [f"their config file {moved[0].name} has moved: run them again, or use --outputs-only"]
     # No remembered hash is trusted here: every input is read.
-    plan, _ = make_plan(load_config(config, layers, manifest.overrides), Fingerprints())
+    plan = make_plan(load_config(config, layers, manifest.overrides), Fingerprints())
     return differences(manifest, plan.basis)
 
 

@@ -9,12 +9,12 @@ from typing import Annotated
 
 import typer
 
-from difpipe.cli.options import only_asks, refuse_own_options, shown
+from difpipe.cli.options import refuse_own_options, shown
 from difpipe.core.errors import InputError
 from difpipe.report.run import REPORT
-from difpipe.workflow import workspace
+from difpipe.workflow import paths, workspace
 from difpipe.workflow.files import lock
-from difpipe.workflow.launch import forget_earlier_runs, log_tail, run_snakemake, snakemake_command
+from difpipe.workflow.launcher.launch import log_tail, only_asks, run_snakemake, snakemake_command
 from difpipe.workflow.software import workflow_root
 
 
@@ -43,9 +43,8 @@ def study(
     snakefile = workflow_root() / "rules" / "study.smk"
     arguments = [*options, "--show-failed-logs", "--configfile", str(planned.config)]
     workspace.create_workspace(planned.work)
-    held = lock(planned.work / workspace.LOCK, lambda: print("Waiting for another run to end.", flush=True))
+    held = lock(planned.work / paths.LOCK, lambda: print("Waiting for another run to end.", flush=True))
     try:
-        forget_earlier_runs(planned.work)
         if only_asks(options):
             raise typer.Exit(subprocess.call(snakemake_command(snakefile, planned.work, arguments)))
         if planned.reasons_to_run() or options:
@@ -54,8 +53,8 @@ def study(
                 f"{len(planned.cells)} cells: {len(pending)} of {len(planned.chunks)} jobs to run.",
                 flush=True,
             )
-            log = planned.work / workspace.LOG
-            failed = run_snakemake(snakefile, planned.work, arguments, log, pending, [held])
+            log = planned.work / paths.LOG
+            failed = run_snakemake(snakefile, planned.work, arguments, log, lambda: pending, [held])
             if failed or planned.reasons_to_run():
                 raise InputError(f"The study did not finish. {log_tail(log)}")
     finally:

@@ -9,7 +9,6 @@ import numpy as np
 
 from difpipe.core.arrays import Array
 from difpipe.core.degrees import degrees_of_freedom
-from difpipe.core.memory import keep_freed_memory
 from difpipe.core.sample import Sample
 from difpipe.core.tables import Status
 from difpipe.models.cases import Rows, build_rows, usable
@@ -39,7 +38,6 @@ class Likelihood:
     """
 
     def __init__(self, sample: Sample, settings: FitSettings) -> None:
-        keep_freed_memory()
         self.sample = sample
         self.covariates = covariates_of(sample.groups, settings.interactions)
         weights = usable(sample.groups, settings.unknown == "keep") * 1.0

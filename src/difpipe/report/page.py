@@ -1,7 +1,6 @@
 """Self-contained HTML pages: Jinja templates that extend base.html, with their style and scripts inlined."""
 
-from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +13,6 @@ HERE = Path(__file__).parent
 def render_page(template: Path, /, **context: Any) -> str:
     """Everything in `context` is escaped, so users' text stays text."""
     return _environment(template.parent).get_template(template.name).render(context)
-
-
-def template_compilers() -> list[Callable[[], object]]:
-    """The slow part of rendering the report, in pieces that can be done ahead."""
-    environment = _environment(HERE / "templates")
-    return [partial(environment.get_template, name) for name in environment.list_templates()]
 
 
 @cache

@@ -1,135 +1,103 @@
-"""A run's jobs, each named by a hash of everything that its result depends on.
+"""A job's two files under `<work>/_jobs/`: what it is to do, and the receipt that it leaves when done.
 
-A result is found under its name or not at all. No time stamp and no record of Snakemake's takes part, so
-a result cannot be stale, and a change that is undone before the next complete run costs nothing.
+A job is done when its receipt has its key and its files are as it wrote them. Time stamps and Snakemake's
+records play no part, so a result cannot be stale.
 """
 
-import re
+import shutil
+import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from difpipe.workflow.files import digest, read_json, write_json
+from difpipe.workflow.files import digest, read_json
+from difpipe.workflow.paths import JOBS
 
-INDEX = "index.json"
-JOB_LOG = "log.txt"
-MESSAGES = "messages.json"
-USAGE = "usage.json"
-PLAN = "plan.json"
-FOLDERS = ("folder", "work", "output")
-TEST_PATTERN = r"[A-Za-z0-9_-]+"
-KEY_PATTERN = r"[0-9a-f]{20}"
+RECEIPT = ".done"
 
 
 @dataclass(frozen=True)
 class Job:
-    """One stage for one test, and `part` of it: a file or a method.
+    """One rule with its wildcards filled in: all that its script sees, and all that its result depends on.
 
-    `files` gives the SHA-256 of each raw file that it reads, by path from the config's folder. `needs`
-    names the jobs whose results it reads, by role. `megabytes` is the size of the data behind it.
+    `input` and `output` are paths from the work folder. `raw` has the SHA-256 of each of the user's files
+    that it reads, `needs` the key of each job that made an input, and `software` a hash of the libraries'
+    versions and of the code that `script` can import.
     """
 
-    stage: str
-    test: str
-    part: str
+    rule: str
+    wildcards: dict[str, str]
+    input: dict[str, list[str]]
+    output: list[str]
+    script: str
+    params: dict[str, Any]
+    raw: dict[str, str]
+    needs: dict[str, str]
     software: str
-    settings: dict[str, Any]
-    files: dict[str, str]
-    needs: dict[str, list[str]]
-    megabytes: float
 
     @property
     def name(self) -> str:
-        """Its folder, within the work folder."""
-        key = digest([self.part, self.software, self.settings, self.files, self.needs])[:20]
-        return f"{re.sub(r'[^A-Za-z0-9_-]', '_', self.test)[:40] or 'cycle'}/{self.stage}-{key}"
+        return self.output[0]
 
     @property
-    def needed(self) -> list[str]:
-        return list(dict.fromkeys(name for names in self.needs.values() for name in names))
+    def part(self) -> str:
+        """The file or the method that it is about, if any."""
+        return self.params.get("file") or self.wildcards.get("method", "")
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.description())
+
+    def description(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
 
-@dataclass(frozen=True)
-class Basis:
-    """What a cycle's results follow from. Results are current when their manifest records today's basis."""
-
-    cycle: str
-    inputs: dict[str, str]
-    settings: dict[str, Any]
-    source: str
-    versions: dict[str, str]
+def job_file(work: Path, name: str) -> Path:
+    return work / JOBS / f"{name}.json"
 
 
-@dataclass(frozen=True)
-class Origin:
-    """Where the settings came from: config files, each laid over the one before, and `overrides` over all.
-
-    `named` says that they set `cycle`.
-    """
-
-    files: list[str]
-    overrides: dict[str, Any]
-    named: bool
-
-    @property
-    def owner(self) -> Path | None:
-        """The config file, where nothing else tells its cycle from another."""
-        return Path(self.files[0]) if self.files and not self.named else None
+def receipt_file(work: Path, name: str) -> Path:
+    return work / JOBS / f"{name}{RECEIPT}"
 
 
-@dataclass(frozen=True)
-class Plan:
-    """All jobs of a run, in an order in which they can run. `folder` is where relative paths start."""
+def receipt_key(work: Path, name: str) -> str | None:
+    return (read_json(receipt_file(work, name)) or {}).get("key")
 
-    folder: Path
-    origin: Origin
-    work: Path
-    output: Path
-    run: str
-    basis: Basis
-    jobs: dict[str, Job]
 
-    @property
-    def last(self) -> str:
-        return next(reversed(self.jobs))
-
-    def index(self, name: str) -> Path:
-        return self.work / name / INDEX
-
-    def is_done(self, name: str) -> bool:
-        index = read_json(self.index(name))
-        folder = self.work / name
-        try:
-            return bool(index) and all(
-                (folder / file).stat().st_size == size for file, size in index["files"].items()
-            )
-        except OSError:
-            return False
-
-    def pending(self) -> list[str]:
-        """The jobs that must run for the last one to be done."""
-        wanted, missing = {self.last}, []
-        for name in reversed(self.jobs):
-            if name in wanted and not self.is_done(name):
-                missing.append(name)
-                wanted.update(self.jobs[name].needed)
-        return missing[::-1]
-
-    def save(self) -> None:
-        record = vars(self) | {key: str(getattr(self, key)) for key in FOLDERS}
-        jobs = {name: vars(job) for name, job in self.jobs.items()}
-        write_json(
-            self.work / PLAN, record | {"origin": vars(self.origin), "basis": vars(self.basis), "jobs": jobs}
+def is_done(work: Path, job: Job) -> bool:
+    receipt = read_json(receipt_file(work, job.name)) or {}
+    try:
+        return receipt.get("key") == job.key and all(
+            _status(work / file) == status or _checksum(work / file) == checksum
+            for file, (status, checksum) in receipt["files"].items()
         )
+    except OSError:
+        return False
 
 
-def load_plan(work: Path) -> Plan:
-    """The plan that the run in progress saved, which an edit of the config no longer changes."""
-    saved = read_json(work / PLAN)
-    return Plan(
-        **{key: Path(saved[key]) for key in FOLDERS},
-        origin=Origin(**saved["origin"]),
-        run=saved["run"],
-        basis=Basis(**saved["basis"]),
-        jobs={name: Job(**job) for name, job in saved["jobs"].items()},
-    )
+def seal(path: Path) -> tuple[list[int], int]:
+    """What a receipt says of a file. Its content is read again only if its status has changed."""
+    return _status(path), _checksum(path)
+
+
+def _status(path: Path) -> list[int]:
+    status = path.stat()
+    return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
+def remove_results(work: Path, name: str) -> None:
+    """Remove what a job wrote, and its receipt last."""
+    for file in (read_json(receipt_file(work, name)) or {}).get("files", [name]):
+        (work / file).unlink(missing_ok=True)
+    if name.endswith(".parquet"):
+        shutil.rmtree(work / name.removesuffix(".parquet"), ignore_errors=True)
+    receipt_file(work, name).unlink(missing_ok=True)

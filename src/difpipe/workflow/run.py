@@ -1,4 +1,4 @@
-"""Begin a run: take the work folder's lock, plan the jobs, and mark results that are out of date.
+"""Begin a run: take the work folder's lock, fix the plan, and mark results that are out of date.
 
 `difpipe run` does this before it launches Snakemake. When Snakemake is called directly, the Snakefile does.
 """
@@ -6,38 +6,28 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from difpipe.config.load import GivenConfig, load_config, parse_config, parse_cycle
 from difpipe.config.model import Config
 from difpipe.core.errors import InputError
 from difpipe.report.run import OUTPUT_FILES
-from difpipe.workflow import workspace
+from difpipe.workflow.basis import make_plan, origin_of
 from difpipe.workflow.files import digest, lock
 from difpipe.workflow.fingerprints import Fingerprints
-from difpipe.workflow.jobs import Plan
-from difpipe.workflow.manifest import MANIFEST
-from difpipe.workflow.ownership import OtherCycleError, check_moved, check_output
-from difpipe.workflow.planner import make_plan, origin_of
-from difpipe.workflow.publish import mark_out_of_date, record_origin
+from difpipe.workflow.paths import FINGERPRINTS, LOCK
+from difpipe.workflow.plan import Plan
+from difpipe.workflow.publishing.manifest import MANIFEST
+from difpipe.workflow.publishing.ownership import OtherCycleError, check_moved, check_output
+from difpipe.workflow.publishing.publish import mark_out_of_date, record_origin
+from difpipe.workflow.workspace import clear_unfinished, create_workspace
 
 
-@dataclass(frozen=True)
-class Run:
-    """`reasons` say why the results are not current. `lock` is the descriptor that holds the work folder."""
-
-    plan: Plan
-    reasons: list[str]
-    lock: int
-
-
-def preview(config: Config, fingerprints: Fingerprints | None = None) -> tuple[Plan, list[str]]:
-    """What a run would do and why, with nothing written."""
+def preview(config: Config, fingerprints: Fingerprints | None = None) -> Plan:
+    """The plan of a run, with nothing written."""
     _check_folders(config)
-    plan, reasons = make_plan(config, fingerprints or Fingerprints(config.work / workspace.FINGERPRINTS))
+    plan = make_plan(config, fingerprints or Fingerprints(config.work / FINGERPRINTS))
     results = {config.output / name for name in (*OUTPUT_FILES, MANIFEST)}
-    student_level = {job.part for job in plan.jobs.values() if job.stage == "ingest"}
     for file in plan.basis.inputs:
         path = (config.folder / file).resolve()
         if path in results or path.is_relative_to(config.work):
@@ -45,38 +35,38 @@ def preview(config: Config, fingerprints: Fingerprints | None = None) -> tuple[P
                 f"The input {file} lies among the files that difpipe writes. "
                 "Move it, narrow the pattern that matches it, or set `output` and `work` to other folders."
             )
-        if file in student_level and path.is_relative_to(config.output):
+        if file in plan.megabytes and path.is_relative_to(config.output):
             raise InputError(
                 f"The input {file} holds student-level data, and lies within the results, which are for "
                 "sharing. Set `output` to a folder of its own, or narrow the pattern that matches it."
             )
-    responses = [job.files[job.part] for job in plan.jobs.values() if "reading" in job.settings]
+    responses = [plan.basis.inputs[file] for files in plan.files.values() for file in files["responses"]]
     check_moved(config.output, plan.origin.owner, responses)
-    return plan, reasons
+    return plan
 
 
 @contextmanager
-def begin(config: Config, waiting: Callable[[], object]) -> Iterator[Run]:
-    """`waiting` is called if another run has the folder, which this one then waits for."""
+def begin(config: Config, say: Callable[[str], object]) -> Iterator[tuple[Plan, int]]:
+    """Give the plan, and the descriptor that holds the work folder. Wait if another run has it."""
     owner = origin_of(config).owner
     with _marking_on_failure(config.output, config.cycle.cycle, owner):
         _check_folders(config)
-        if config.work.is_dir() and not (config.work / workspace.LOCK).exists():
+        if config.work.is_dir() and not (config.work / LOCK).exists():
             preview(config)  # It may be the data's folder, which must be refused before it is altered.
-        workspace.create_workspace(config.work)
-    held = lock(config.work / workspace.LOCK, waiting)
+        create_workspace(config.work)
+    held = lock(config.work / LOCK, lambda: say(f"Waiting for another run in {config.work} to end."))
     try:
-        fingerprints = Fingerprints(config.work / workspace.FINGERPRINTS)
+        fingerprints = Fingerprints(config.work / FINGERPRINTS)
         with _marking_on_failure(config.output, config.cycle.cycle, owner):
-            plan, reasons = preview(config, fingerprints)
-        if reasons:
-            workspace.clear_unfinished(plan)
-            mark_out_of_date(config.output, config.cycle.cycle, reasons, owner)
+            plan = preview(config, fingerprints)
+        clear_unfinished(config.work)
+        if plan.reasons:
+            mark_out_of_date(config.output, config.cycle.cycle, plan.reasons, owner)
         else:
             check_config_unchanged(plan)
             record_origin(plan.output, plan.origin)
         fingerprints.save()
-        yield Run(plan, reasons, held)
+        yield plan, held
     finally:
         os.close(held)
 

@@ -1,10 +1,13 @@
 """Where the workflow's files are, and which code and libraries a result depends on."""
 
+import hashlib
 import platform
+import re
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from difpipe.workflow.files import digest, sha256
+from difpipe.workflow.files import digest
 
 VERSION = "0.1.0"
 PACKAGE = Path(__file__).resolve().parents[1]
@@ -21,6 +24,12 @@ LIBRARIES = (
     "jinja2",
     "xlsxwriter",
 )
+BESIDE = ("rules", "scripts", "envs")
+KINDS = {".py", ".smk", ".yaml", ".html", ".j2", ".jinja", ".css", ".js"}
+ROOT_MODULE = "difpipe/__init__.py"
+# Parsing every module would take longer than a small run's jobs do. A test holds this to the parser.
+IMPORT = re.compile(r"^ *(?:from|import) (difpipe[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
+CODE_CHANGED = "difpipe's code changed during the run. Run it again."
 
 
 def workflow_root() -> Path:
@@ -38,14 +47,43 @@ def versions() -> dict[str, str]:
 
 
 def source_hash() -> str:
-    """One hash of the package with its templates, the rules, the scripts and the conda environment."""
-    folders = [PACKAGE, *(workflow_root() / name for name in ("rules", "scripts", "envs"))]
-    kinds = {".py", ".smk", ".yaml", ".html", ".j2", ".jinja", ".css", ".js"}
-    return digest(
-        [
-            (path.relative_to(folder).as_posix(), sha256(path))
-            for folder in folders
+    return Source().whole
+
+
+class Source:
+    """The package with its templates, the rules, the scripts and the conda environment, as they are now."""
+
+    def __init__(self) -> None:
+        folders = {"difpipe": PACKAGE} | {name: workflow_root() / name for name in BESIDE}
+        self._texts = {
+            f"{name}/{path.relative_to(folder).as_posix()}": path.read_bytes()
+            for name, folder in folders.items()
             for path in sorted(folder.rglob("[!.]*"))
-            if path.suffix in kinds
-        ]
-    )
+            if path.suffix in KINDS
+        }
+        self._hashes = {name: hashlib.sha256(text).hexdigest() for name, text in self._texts.items()}
+        self.whole = digest(self._hashes)
+        self.reachable_from, self._imports = cache(self._reachable_from), cache(self._imports_of)
+
+    def files_of(self, script: str) -> set[str]:
+        """A script, the modules that it can import, and the templates and assets of their packages."""
+        found, waiting = set(), {script}
+        while waiting:
+            found |= waiting
+            waiting = {name for file in waiting for name in self._imports(file)} - found
+        packages = {tuple(name.split("/")[:2]) for name in found}
+        data = [name for name in self._texts if not name.endswith(".py")]
+        return found | {name for name in data if tuple(name.split("/")[:2]) in packages}
+
+    def _reachable_from(self, script: str) -> str:
+        return digest({name: self._hashes[name] for name in sorted(self.files_of(script))})
+
+    def _imports_of(self, file: str) -> set[str]:
+        """`import a.b.c` runs a, a.b and a.b.c. No stage uses the functions that `difpipe` itself loads."""
+        found = set()
+        for module, names in IMPORT.findall(self._texts[file].decode()) if file != ROOT_MODULE else []:
+            parts = module.split(".")
+            stems = ["/".join(parts[: k + 1]) for k in range(len(parts))]
+            stems += [f"{stems[-1]}/{name}" for name in re.findall(r"\w+", names)]
+            found |= {stem + end for stem in stems for end in (".py", "/__init__.py")}
+        return found & self._texts.keys()

@@ -1,13 +1,14 @@
-"""Run one job: give its script what the plan names, and store what the script returns."""
+"""Run one job: give its script what its rule names, and store what the script returns."""
 
 import resource
 import runpy
+import shutil
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout, suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext, redirect_stderr, redirect_stdout, suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,60 +19,62 @@ from pydantic import TypeAdapter
 
 from difpipe.core.errors import InputError
 from difpipe.core.threads import thread_pools
-from difpipe.workflow import store
+from difpipe.workflow import tables
 from difpipe.workflow.faults import explain
-from difpipe.workflow.files import PARTIAL, atomic, write_json
+from difpipe.workflow.files import PARTIAL, atomic, read_json, write_json
 from difpipe.workflow.fingerprints import Fingerprints
-from difpipe.workflow.jobs import JOB_LOG, MESSAGES, USAGE, Job, Plan
-from difpipe.workflow.software import workflow_root
-from difpipe.workflow.workspace import ERRORS, FINGERPRINTS, private_files
+from difpipe.workflow.jobs import Job, job_file, receipt_file, receipt_key, remove_results, seal
+from difpipe.workflow.paths import ERRORS, FINGERPRINTS, MESSAGES, test_folders
+from difpipe.workflow.plan import Plan, load_plan
+from difpipe.workflow.software import CODE_CHANGED, source_hash, workflow_root
+from difpipe.workflow.workspace import private_files
 
 T = TypeVar("T")
+SUPERSEDED = "A later run has taken the place of this job's run."
 
 
 @dataclass(frozen=True)
 class Task:
-    """A script's view of its job. `written` names the files that the script itself puts in `folder`."""
+    """A script's view of its job. A `role` is the name of one of the rule's inputs.
+
+    What the script returns becomes the rule's output. Or it writes its outputs, by name, in `folder`.
+    """
 
     plan: Plan
     job: Job
-    written: list[str] = field(default_factory=list)
-
-    @property
-    def folder(self) -> Path:
-        return self.plan.work / self.job.name
-
-    def folder_of(self, role: str) -> Path:
-        (name,) = self.job.needs[role]
-        return self.plan.work / name
+    folder: Path
 
     def setting(self, name: str, kind: type[T]) -> T:
-        return TypeAdapter(kind).validate_python(self.job.settings[name])
+        """One of the rule's params."""
+        return TypeAdapter(kind).validate_python(self.job.params[name])
+
+    def paths(self, role: str) -> list[Path]:
+        return [self.plan.work / path for path in self.job.input[role]]
 
     def load_all(self, role: str, kind: type[T]) -> list[T]:
-        return [store.load(self.plan.work / name, kind) for name in self.job.needs.get(role, [])]
+        return [self._load(path, kind) for path in self.job.input[role]]
 
     def load(self, role: str, kind: type[T]) -> T:
-        return store.load(self.folder_of(role), kind)
+        (value,) = self.load_all(role, kind)
+        return value
 
     def load_optional(self, role: str, kind: type[T]) -> T | None:
-        return self.load(role, kind) if self.job.needs.get(role) else None
+        return self.load(role, kind) if self.job.input[role] else None
+
+    def _load(self, name: str, kind: type[T]) -> T:
+        try:
+            return tables.load(self.plan.work / name, kind)
+        except (OSError, pa.ArrowInvalid) as error:
+            # A failing disk changes no time stamp, so this can be the first sign.
+            receipt_file(self.plan.work, name).unlink(missing_ok=True)
+            raise InputError(f"{name} in the work folder is damaged. Run again, to redo it.") from error
 
     def tell(self, messages: Iterable[str]) -> None:
         """Leave messages for the terminal. They may name students, so they stay in the work folder."""
         write_json(self.folder / MESSAGES, list(messages))
-        self.written.append(MESSAGES)
-
-    @contextmanager
-    def writing(self) -> Iterator[Path]:
-        """A folder for files of the script's own. They become part of the result once all are whole."""
-        with TemporaryDirectory(prefix=PARTIAL, dir=self.folder) as partial:
-            yield Path(partial)
-            for path in sorted(Path(partial).iterdir()):
-                self.written.append(path.replace(self.folder / path.name).name)
 
     def check_files(self, files: dict[str, str]) -> None:
-        """A result must not be kept under the name of content that it was not computed from."""
+        """A result must not be kept under the key of content that it was not computed from."""
         fingerprints = Fingerprints(self.plan.work / FINGERPRINTS)
         for path, expected in files.items():
             if fingerprints.of(self.plan.folder / path) != expected:
@@ -79,52 +82,80 @@ class Task:
 
 
 @cache
-def script(stage: str) -> Callable[[Task], Any]:
-    return runpy.run_path(str(workflow_root() / "scripts" / f"{stage}.py"))["run"]
+def load_script(script: str) -> Callable[[Task], Any]:
+    return runpy.run_path(str(workflow_root() / script))["run"]
 
 
-def execute(plan: Plan, name: str, threads: int, source: Callable[[], str]) -> str:
-    """Run a job, and return nothing or the one message that says why it failed.
+def execute(script: str, path: str, log: str, threads: str, source: Callable[[], str] = source_hash) -> str:
+    """Run the job that the file at `path` describes, and return nothing or the message of its failure.
 
     `source` gives the hash of the code that ran.
     """
-    log = plan.work / name / JOB_LOG
+    if (description := read_json(Path(path))) is None:
+        return SUPERSEDED
+    job = Job(**description)
+    plan = load_plan(Path(path).resolve().parents[len(Path(job.name).parts)])
     try:
-        log.parent.mkdir(parents=True, exist_ok=True)
+        Path(log).parent.mkdir(parents=True, exist_ok=True)
         with (
-            nullcontext() if name == plan.last else private_files(),  # The last job writes what is shared.
-            log.open("w", encoding="utf-8") as file,
+            nullcontext() if job.rule == "publish" else private_files(),  # It writes what is shared.
+            Path(log).open("w", encoding="utf-8") as file,
             redirect_stdout(file),
             redirect_stderr(file),
+            TemporaryDirectory(prefix=PARTIAL, dir=plan.work) as folder,
         ):
             try:
-                _compute(Task(plan, plan.jobs[name]), threads, source)
+                _compute(script, Task(plan, job, Path(folder)), int(threads), source)
             except Exception:
                 traceback.print_exc()
                 raise
     except Exception as error:
-        job = plan.jobs[name]
-        message = explain(error) or f"The stage {job.stage} failed with {error!r}. Its log is {log}."
-        if job.test and len(plan.basis.settings["tests"]) > 1:
-            message = f"Test {job.test}: {message}"
-        with suppress(OSError), atomic(plan.work / ERRORS / name.replace("/", "-")) as partial:
+        message = explain(error) or (
+            f"The stage {job.rule} failed with {error!r}. Its log is {Path(log).resolve()}."
+        )
+        if len(plan.files) > 1 and (test := test_folders(plan.files).get(job.wildcards.get("test", ""))):
+            message = f"Test {test}: {message}"
+        with suppress(OSError), atomic(plan.work / ERRORS / job.name.replace("/", "-")) as partial:
             partial.write_text(message, encoding="utf-8")
         return message
     return ""
 
 
-def _compute(task: Task, threads: int, source: Callable[[], str]) -> None:
-    started = time.perf_counter()
-    run = script(task.job.stage)
+def _compute(script: str, task: Task, threads: int, source: Callable[[], str]) -> None:
+    started, job, work = time.perf_counter(), task.job, task.plan.work
+    run = load_script(script)
     thread_pools().limit(limits=threads)
     pa.set_cpu_count(threads)
-    value = run(task)
-    task.check_files(task.job.files)
+    _check_wanted(work, job)
+    if (value := run(task)) is not None:
+        tables.save(value, task.folder / Path(job.name).name)
+    task.check_files(job.raw)
     if source() != task.plan.basis.source:
-        raise InputError("difpipe's code changed during the run. Run it again.")
-    store.save(value, task.folder, task.written)
+        raise InputError(CODE_CHANGED)
+    _check_wanted(work, job)
+    remove_results(work, job.name)
+    files = {}
+    for path in sorted(path for path in task.folder.rglob("*") if path.is_file()):
+        name = Path(job.name).parent / path.relative_to(task.folder)
+        (work / name).parent.mkdir(parents=True, exist_ok=True)
+        files[name.as_posix()] = seal(Path(shutil.move(path, work / name)))
+    write_json(receipt_file(work, job.name), {"key": job.key, "files": files, "usage": _usage(started)})
+
+
+def _check_wanted(work: Path, job: Job) -> None:
+    """A cluster job can outlive its run, and must then neither read nor replace a later run's files."""
+    if read_json(job_file(work, job.name)) != job.description() or any(
+        receipt_key(work, name) != key for name, key in job.needs.items()
+    ):
+        raise InputError(SUPERSEDED)
+
+
+def _usage(started: float) -> dict[str, float]:
+    """Snakemake's `benchmark` file cannot see the memory of a job that the fork server runs."""
     usage = resource.getrusage(resource.RUSAGE_SELF)
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    seconds = {"seconds": time.perf_counter() - started, "cpu_seconds": usage.ru_utime + usage.ru_stime}
-    blas = [pool["num_threads"] for pool in thread_pools().info()]
-    write_json(task.folder / USAGE, seconds | {"peak_bytes": peak, "threads": max(blas, default=threads)})
+    return {
+        "seconds": time.perf_counter() - started,
+        "cpu_seconds": usage.ru_utime + usage.ru_stime,
+        "peak_bytes": usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024),
+        "threads": max((pool["num_threads"] for pool in thread_pools().info()), default=1),
+    }

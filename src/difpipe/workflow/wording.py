@@ -1,8 +1,9 @@
 """Say in plain words what a run will redo, and why."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 
-from difpipe.workflow.jobs import Job, Plan
+from difpipe.workflow.jobs import Job
 
 STAGES = {
     "ingest": "read {}",
@@ -23,21 +24,24 @@ STAGES = {
 MOST_LINES, MOST_PARTS = 12, 4
 
 
-def describe_run(plan: Plan, reasons: list[str]) -> str:
-    if not reasons:
-        return "Nothing to do: the results are complete and current."
+def describe_reasons(reasons: list[str]) -> list[str]:
+    return (
+        ["Why:", *bullets(reasons)] if reasons else ["Nothing to do: the results are complete and current."]
+    )
+
+
+def describe_jobs(jobs: Iterable[Job], tests: Mapping[str, str]) -> list[str]:
+    """`tests` has each test's name by its folder."""
     by_test = defaultdict(list)
-    for name in plan.pending():
-        by_test[plan.jobs[name].test].append(plan.jobs[name])
-    tests = plan.basis.settings["tests"]
-    steps = []
-    for test, jobs in by_test.items():
-        steps.append(
-            f"{test}: {'; '.join(_steps(jobs))}" if test and len(tests) > 1 else "; ".join(_steps(jobs))
-        )
-    untouched = [test for test in tests if test not in by_test]
+    for job in jobs:
+        by_test[tests.get(job.wildcards.get("test", ""), "")].append(job)
+    steps = [
+        f"{test}: {'; '.join(_steps(jobs))}" if test and len(tests) > 1 else "; ".join(_steps(jobs))
+        for test, jobs in by_test.items()
+    ]
+    untouched = [test for test in tests.values() if test not in by_test]
     kept = [f"Kept as before: {_some(untouched)}."] if untouched else []
-    return "\n".join(["Why:", *bullets(reasons), "To do:", *bullets(steps), *kept])
+    return ["To do:", *bullets(steps), *kept] if steps else []
 
 
 def bullets(lines: list[str]) -> list[str]:
@@ -47,7 +51,7 @@ def bullets(lines: list[str]) -> list[str]:
 
 
 def _steps(jobs: list[Job]) -> list[str]:
-    parts = {stage: [job.part for job in jobs if job.stage == stage] for stage in STAGES}
+    parts = {stage: [job.part for job in jobs if job.rule == stage] for stage in STAGES}
     return [STAGES[stage].format(_some(found)) for stage, found in parts.items() if found]
 
 

@@ -1,7 +1,6 @@
 """The work folder: student-level intermediates and logs, closed to other users."""
 
 import os
-import re
 import shutil
 import stat
 from collections.abc import Iterator
@@ -10,12 +9,7 @@ from pathlib import Path
 
 from difpipe.core.errors import InputError
 from difpipe.workflow.files import PARTIAL
-from difpipe.workflow.jobs import INDEX, KEY_PATTERN, Plan
-
-LOCK = "difpipe.lock"
-FINGERPRINTS = "fingerprints.json"
-ERRORS = "difpipe.errors"  # No test's folder has a dot in its name.
-LOG = "snakemake.log"
+from difpipe.workflow.paths import ERRORS, LOCK
 
 
 def create_workspace(work: Path) -> None:
@@ -52,28 +46,10 @@ def _refuse_others_files(work: Path) -> None:
         )
 
 
-def clear_unfinished(plan: Plan) -> None:
+def clear_unfinished(work: Path) -> None:
     """Remove what failed and killed runs left, which also frees a disk that they filled."""
-    shutil.rmtree(plan.work / ERRORS, ignore_errors=True)
-    for path in plan.work.glob(f"{PARTIAL}*"):
-        path.unlink(missing_ok=True)
-    for name in _job_folders(plan.work):
-        if not plan.is_done(name):
-            _remove(plan.work / name)
-
-
-def clear_superseded(plan: Plan) -> None:
-    """Remove the intermediates that the results no longer follow from."""
-    for name in _job_folders(plan.work):
-        if name not in plan.jobs:
-            _remove(plan.work / name)
-
-
-def _job_folders(work: Path) -> list[str]:
-    pattern = re.compile(rf"[a-z_]+-{KEY_PATTERN}")
-    return [f"{path.parent.name}/{path.name}" for path in work.glob("*/*") if pattern.fullmatch(path.name)]
-
-
-def _remove(folder: Path) -> None:
-    (folder / INDEX).unlink(missing_ok=True)
-    shutil.rmtree(folder, ignore_errors=True)
+    for path in work.glob(f"{PARTIAL}*"):
+        shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
+    # Release 0.1.0 named each job's folder by its key. They hold student-level data, so they do not stay.
+    for folder in [work / ERRORS, *work.glob(f"*/*-{'[0-9a-f]' * 20}")]:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -9,10 +9,10 @@ from typing import Any
 from difpipe.core.errors import InputError
 from difpipe.simulate.studies.config import Cell, Study, load_study, parse_study
 from difpipe.workflow.files import digest, sha256
-from difpipe.workflow.jobs import Basis
-from difpipe.workflow.manifest import Manifest
-from difpipe.workflow.ownership import check_output
-from difpipe.workflow.publish import mark_out_of_date, publish, reasons_to_run
+from difpipe.workflow.plan import Basis
+from difpipe.workflow.publishing.manifest import Manifest
+from difpipe.workflow.publishing.ownership import check_output
+from difpipe.workflow.publishing.publish import mark_out_of_date, publish, reasons_to_run
 from difpipe.workflow.software import PACKAGE, source_hash, versions
 
 PUBLISHED = Path(__file__).with_name("published")

@@ -1,13 +1,28 @@
 """Start Snakemake, with its output in a log and a progress bar in its place."""
 
-import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from difpipe.workflow.software import workflow_root
+
+# The key of Snakemake's config by which `difpipe run` passes on the run that it has begun.
+PLAN_KEY = "difpipe_plan"
+DRY_RUN = {"-n", "--dry-run", "--dryrun", "-np", "-pn", "-nq"}
+# With these Snakemake runs no job, and its output is what the user wants to see.
+QUESTIONS = {
+    *("--dag", "--rulegraph", "--filegraph", "--d3dag", "--summary", "-S", "--detailed-summary", "-D"),
+    *("--list-rules", "--list", "-l", "--list-target-rules", "--lint"),
+}
+# As in profiles/default: difpipe has its own lock, and knows by itself what is out of date.
+ALWAYS = ("--nolock", "--rerun-incomplete", "--rerun-triggers", "mtime")
+
+
+def only_asks(options: Sequence[str]) -> bool:
+    return bool((DRY_RUN | QUESTIONS) & {option.partition("=")[0] for option in options})
 
 
 def snakemake_command(snakefile: Path, directory: Path, options: Sequence[str]) -> list[str]:
@@ -22,7 +37,7 @@ def snakemake_command(snakefile: Path, directory: Path, options: Sequence[str]) 
         if "--scheduler" not in options:
             options += ["--scheduler", "greedy"]  # The default starts a solver for each choice of jobs.
     location = ["--snakefile", str(snakefile), "--directory", str(directory)]
-    return [sys.executable, "-P", "-m", "difpipe.workflow.engine", *options, *location]
+    return [sys.executable, "-P", "-m", "snakemake", *options, *ALWAYS, *location]
 
 
 def _split(option: str) -> list[str]:
@@ -34,10 +49,13 @@ def run_snakemake(
     directory: Path,
     options: Sequence[str],
     log: Path,
-    pending: Sequence[Path] = (),
+    pending: Callable[[], Sequence[Path] | None],
     pass_fds: Sequence[int] = (),
 ) -> int:
-    """Return Snakemake's exit status. Progress is the number of `pending` files that exist."""
+    """Return Snakemake's exit status.
+
+    Progress is the number of `pending` files that exist. It is asked until it knows which they are.
+    """
     log.parent.mkdir(parents=True, exist_ok=True)
     with (
         log.open("w") as file,
@@ -50,8 +68,10 @@ def run_snakemake(
         ) as process,
     ):
         try:
-            if pending and sys.stderr.isatty():
-                _show_progress(process, pending)
+            while (files := pending()) is None and process.poll() is None:
+                time.sleep(0.02)
+            if files and sys.stderr.isatty():
+                _show_progress(process, files)
             return process.wait()
         except KeyboardInterrupt:
             process.wait()  # Snakemake had the same signal, and is cancelling its cluster jobs.
@@ -76,9 +96,3 @@ def log_tail(log: Path, most: int = 12) -> str:
     if lines and lines[0].startswith("usage:"):
         return f"It does not take these options: {lines[-1].partition('error: ')[2]}"
     return "\n".join([f"Its log, {log}, ends:", *lines[-most:]])
-
-
-def forget_earlier_runs(directory: Path) -> None:
-    """Drop the locks and records that a killed Snakemake leaves. The caller must hold the folder's lock."""
-    for name in ("locks", "incomplete", "metadata"):
-        shutil.rmtree(directory / ".snakemake" / name, ignore_errors=True)

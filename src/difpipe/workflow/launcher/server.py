@@ -13,24 +13,22 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
-from difpipe.workflow.imports import defer
-from difpipe.workflow.jobs import Plan, load_plan
-from difpipe.workflow.software import source_hash
-from difpipe.workflow.wording import STAGES
+from difpipe.workflow.launcher.client import SERVER
+from difpipe.workflow.software import source_hash, workflow_root
 
-# The keys of Snakemake's config by which `difpipe run` passes on the run that it has begun.
-WORK_KEY, SERVER_KEY = "difpipe_work", "difpipe_server"
-LONGEST_PATH = 4096
 # What the stages import only when they run.
 LATE_IMPORTS = ("pyarrow.pandas_compat", "statsmodels.stats.multitest")
-# statsmodels and scipy import these, which takes as long as all that the jobs do use of them.
-UNUSED_IMPORTS = ("scipy.stats", "numpy.f2py", "numpy.testing")
+# No library may start a thread in a process that forks.
+ONE_THREAD = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",
+}
 
 
 @dataclass(frozen=True)
@@ -40,11 +38,11 @@ class Server:
     address: str | None
     _line: socket.socket
 
-    def join(self, work: Path, lock: int) -> str | None:
-        """Give it the run whose plan is saved in `work`, and return the address. It then holds `lock` too."""
+    def join(self, lock: int) -> None:
+        """Let it take the jobs that this process starts from now on. It then holds the run's `lock` too."""
         if self.address:
-            socket.send_fds(self._line, [os.fsencode(work)], [lock])
-        return self.address
+            socket.send_fds(self._line, [b"go"], [lock])
+            os.environ[SERVER] = self.address
 
 
 @contextmanager
@@ -70,12 +68,13 @@ def fork_server() -> Iterator[Server]:
             stdin=subprocess.DEVNULL,
             pass_fds=descriptors,
             process_group=0,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+            env=os.environ | ONE_THREAD,
         ) as server:
             listener.close()
             try:
                 yield Server(address, line)
             finally:
+                os.environ.pop(SERVER, None)
                 with suppress(ProcessLookupError):
                     os.killpg(server.pid, signal.SIGKILL)
 
@@ -83,8 +82,8 @@ def fork_server() -> Iterator[Server]:
 def serve(listener: socket.socket, line: socket.socket) -> None:
     """`line` leads to the run's main process. After one message, it is readable only when that has ended."""
     source = _preload()
-    if work := socket.recv_fds(line, LONGEST_PATH, 1)[0]:
-        _fork_jobs(load_plan(Path(os.fsdecode(work))), source, listener, line)
+    if socket.recv_fds(line, 2, 1)[0]:
+        _fork_jobs(source, listener, line)
     address = Path(listener.getsockname())
     with suppress(OSError):
         address.unlink()
@@ -92,34 +91,22 @@ def serve(listener: socket.socket, line: socket.socket) -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-def _fork_jobs(plan: Plan, source: str, listener: socket.socket, line: socket.socket) -> None:
+def _fork_jobs(source: str, listener: socket.socket, line: socket.socket) -> None:
     from difpipe.workflow.task import execute
 
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    chores = _chores(plan)
-    while line not in (ready := select.select([listener, line], [], [], 0 if chores else None)[0]):
-        if not ready:
-            with suppress(Exception):  # The job that needs it will meet the same fault, and report it.
-                chores.pop()()
-            continue
+    while line not in select.select([listener, line], [], [])[0]:
         connection, _ = listener.accept()
         with connection:
             if os.fork() == 0:
                 try:
                     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                    name, threads = connection.makefile().readline().split()
-                    connection.sendall(f"{execute(plan, name, int(threads), lambda: source)}\n".encode())
+                    folder, *arguments = map(os.fsdecode, connection.makefile("rb").read().split(b"\0"))
+                    os.chdir(folder)
+                    message = execute(*arguments, source=lambda: source)
+                    connection.sendall(f"{message}\n".encode(errors="replace"))
                 finally:
                     os._exit(0)
-
-
-def _chores(plan: Plan) -> list[Callable[[], object]]:
-    """What the cycle's last jobs would wait for, and the server can do while Snakemake starts."""
-    from difpipe.report.page import template_compilers
-    from difpipe.workflow.store import read_ahead
-
-    kept = [name for name, job in plan.jobs.items() if job.stage == "review" and plan.is_done(name)]
-    return [*template_compilers(), *(partial(read_ahead, plan.work / name) for name in kept)]
 
 
 def _preload() -> str:
@@ -127,11 +114,12 @@ def _preload() -> str:
     source = source_hash()
 
     from difpipe.core.threads import thread_pools
-    from difpipe.workflow.task import script
+    from difpipe.workflow.task import load_script
 
-    for stage in [*STAGES, "publish"]:
-        with suppress(Exception):  # The stage's own job will report it.
-            script(stage)
+    for path in (workflow_root() / "scripts").glob("*.py"):
+        if not path.name.startswith("study_"):
+            with suppress(Exception):  # The script's own job will report it.
+                load_script(f"scripts/{path.name}")
     for module in LATE_IMPORTS:
         importlib.import_module(module)
     thread_pools()
@@ -143,5 +131,4 @@ def _preload() -> str:
 
 if __name__ == "__main__":
     gc.disable()
-    defer(*UNUSED_IMPORTS)
     serve(*(socket.socket(fileno=int(descriptor)) for descriptor in sys.argv[1:]))

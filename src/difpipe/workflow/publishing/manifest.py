@@ -10,8 +10,8 @@ from typing import Any
 from difpipe.core.errors import InputError
 from difpipe.report.run import REPORT
 from difpipe.workflow.files import digest, read_json, sha256, write_json
-from difpipe.workflow.jobs import Basis, Origin
-from difpipe.workflow.notice import places, without_banner
+from difpipe.workflow.plan import Basis, Origin
+from difpipe.workflow.publishing.notice import places, without_banner
 
 MANIFEST = "manifest.json"
 FORMAT = 1

@@ -6,8 +6,8 @@ from typing import Any
 
 from difpipe.core.errors import InputError
 from difpipe.workflow.files import read_json
-from difpipe.workflow.manifest import Manifest, read_manifest
-from difpipe.workflow.notice import places
+from difpipe.workflow.publishing.manifest import Manifest, read_manifest
+from difpipe.workflow.publishing.notice import places
 
 # Exists while files are being swapped, and claims those that the manifest does not list yet.
 CLAIM = ".difpipe-publishing"

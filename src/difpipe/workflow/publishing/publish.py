@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from difpipe.workflow.files import PARTIAL, locked, partial_name, sha256, write_json
-from difpipe.workflow.jobs import Basis, Origin
-from difpipe.workflow.manifest import MANIFEST, Manifest, differences, read_manifest
-from difpipe.workflow.notice import MARKED, NOTICE, places, post_notice
-from difpipe.workflow.ownership import CLAIM, OtherCycleError, check_output, claim_of
+from difpipe.workflow.plan import Basis, Origin
+from difpipe.workflow.publishing.manifest import MANIFEST, Manifest, differences, read_manifest
+from difpipe.workflow.publishing.notice import MARKED, NOTICE, places, post_notice
+from difpipe.workflow.publishing.ownership import CLAIM, OtherCycleError, check_output, claim_of
 
 LOCK = ".difpipe-lock"
 

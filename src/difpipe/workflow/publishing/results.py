@@ -1,6 +1,6 @@
 """The last stages: what a cycle's results are gathered from, their manifest, and publishing them."""
 
-from dataclasses import asdict, astuple, replace
+from dataclasses import asdict, astuple
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -8,15 +8,14 @@ from difpipe.config.model import Analysis
 from difpipe.core.errors import InputError
 from difpipe.inputs.files import input_files
 from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings
-from difpipe.report.run import OFFICE_FILES, OUTPUT_FILES, CycleSources, CycleSummary, Provenance, Settings
+from difpipe.report.run import CycleSources, CycleSummary, Provenance, Settings
 from difpipe.verdicts.findings import Findings
-from difpipe.workflow.files import sha256
-from difpipe.workflow.jobs import Plan, load_plan
-from difpipe.workflow.manifest import Manifest, read_manifest
-from difpipe.workflow.publish import publish
+from difpipe.workflow.files import read_json, sha256, write_json
+from difpipe.workflow.plan import Plan, load_plan
+from difpipe.workflow.publishing.manifest import Manifest, read_manifest
+from difpipe.workflow.publishing.publish import publish
 from difpipe.workflow.run import check_config_unchanged
 from difpipe.workflow.software import versions
-from difpipe.workflow.workspace import clear_superseded
 
 FLAGS = "flags.parquet"
 
@@ -47,23 +46,20 @@ def _previous_flags(output: Path) -> Path | None:
     return output / FLAGS if manifest and not manifest.damaged(output, [FLAGS]) else None
 
 
-def draft_manifest(plan: Plan, provenance: Provenance, summary: CycleSummary) -> Manifest:
-    """It lacks the outputs, which are not all written yet, and the config's place, which may yet change."""
-    return Manifest(
-        plan.basis, plan.run, provenance.created, None, dict(provenance.versions), {}, asdict(summary)
-    )
+def write_summary(path: Path, provenance: Provenance, summary: CycleSummary) -> None:
+    """What the manifest takes from the report."""
+    record = {"created": provenance.created, "computed_with": provenance.versions, "summary": asdict(summary)}
+    write_json(path, record)
 
 
-def publish_cycle(plan: Plan, draft: Manifest, report: Path, workbook: Path) -> None:
-    """`report` and `workbook` are the folders of those jobs."""
+def publish_cycle(plan: Plan, files: list[Path], summary: Path) -> None:
     if load_plan(plan.work).run != plan.run:
         raise InputError("A later run has taken this one's place.")
     _refuse_new_files(plan)
     check_config_unchanged(plan)
-    files = [(workbook if name in OFFICE_FILES else report) / name for name in OUTPUT_FILES]
-    manifest = replace(draft, outputs={path.name: sha256(path) for path in files})
+    outputs = {path.name: sha256(path) for path in files}
+    manifest = Manifest(plan.basis, plan.run, config=None, outputs=outputs, **read_json(summary))
     publish(files, plan.output, manifest.made_from(plan.origin, plan.output), plan.origin.owner)
-    clear_superseded(plan)
 
 
 def _refuse_new_files(plan: Plan) -> None:

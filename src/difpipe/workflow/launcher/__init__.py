@@ -1,0 +1,1 @@
+"""Starting Snakemake, and the processes that its jobs run in."""

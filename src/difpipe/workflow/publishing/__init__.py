@@ -1,0 +1,1 @@
+"""The results folder: its manifest, who owns it, and how its files are replaced."""
