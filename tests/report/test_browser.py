@@ -45,7 +45,7 @@ def show(tab):
 
 def column(page, title):
     place = page.locator("#item-table th button").all_text_contents().index(title) + 1
-    return page.locator(f"#item-table tr:not(.under) > td:nth-child({place})").all_text_contents()
+    return page.locator(f"#item-table tr:not(.extra) > td:nth-child({place})").all_text_contents()
 
 
 def on_screen(page, selector):
@@ -85,12 +85,12 @@ def test_every_count_by_comparison_leads_to_so_many_rows(show, demo):
         .evaluate_all(
             """links => links.map(link => {
             link.click();
-            return [+link.textContent, document.querySelectorAll("#item-table tbody tr:not(.under)").length];
+            return [+link.textContent, document.querySelectorAll("#item-table tbody tr:not(.extra)").length];
         })"""
         )
     )
     assert len(counts) > 10
-    assert all(rows == min(said, 25) for said, rows in counts)
+    assert all(rows == said or 25 <= rows < said for said, rows in counts)
 
 
 def test_a_heading_sorts_by_value_and_again_in_reverse(show, demo):
@@ -264,9 +264,9 @@ def test_several_tests_filter_by_test_and_print_in_full(show, demo, cycles, publ
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert len(column(page, "Item")) == len(results.table("flags"))
     page.evaluate("dispatchEvent(new Event('afterprint'))")
-    assert len(column(page, "Item")) == 25
+    assert page.locator("#item-table tbody tr:not(.under)").count() == 25
     page.click("#more-rows")
-    assert len(column(page, "Item")) == 100
+    assert page.locator("#item-table tbody tr:not(.under)").count() == 100
     page.select_option("#filters [name=test]", label="reading")
     assert column(page, "Test") == ["reading"] * 12
 

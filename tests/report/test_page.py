@@ -75,13 +75,13 @@ def test_the_page_states_the_programmes_own_rule_and_boundaries(demo):
     ("probabilities", "words"),
     [
         ([0.3], "a real difference is possible"),
-        ([0.99, 0.9], "both are expected"),
-        ([0.9, 0.4, 0.3, 0.3], "Of the 4 findings, about 2 are expected"),
-        ([0.1, 0.1], "none is expected"),
+        ([0.99, 0.99], "both are expected"),
+        ([0.9, 0.4, 0.3, 0.3], "Of the 4 findings, about 1.9 are expected"),
+        ([0.94, 0.85, 0.82], "about 2.6 are expected"),
     ],
 )
 def test_the_number_expected_to_be_real_sums_the_listed_rows_alone(probabilities, words):
-    flags = pd.DataFrame({"probability": [*probabilities, 0.9], "verdict": "review"})
+    flags = pd.DataFrame({"probability": [*probabilities, 0.9], "verdict": "review", "explained_away": False})
     flags.loc[len(probabilities), "verdict"] = "inconclusive"
     assert words in expectation(flags)
 

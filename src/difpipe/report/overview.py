@@ -67,11 +67,19 @@ def by_comparison(flags: pd.DataFrame) -> pd.DataFrame:
 
 def expectation(flags: pd.DataFrame) -> str:
     """How many of the listed rows are expected to be real: the sum of their probabilities."""
-    probability = flags.loc[flags["verdict"] == Verdict.REVIEW, "probability"]
-    found, real = len(probability), round(probability.sum())
+    findings = flags[flags["verdict"] == Verdict.REVIEW]
+    found, real = len(findings), round(findings["probability"].sum(), 1)
     if found == 1:
-        return f"There is one finding, and a real difference is {in_words(probability.sum())}."
+        return f"There is one finding, and a real difference is {in_words(findings['probability'].sum())}."
     if real == found:
-        return f"There are {found:,} findings, and {'both' if found == 2 else 'all'} are expected to be real."
-    some = f"about {real:,} {'is' if real == 1 else 'are'}" if real else "none is"
-    return f"Of the {found:,} findings, {some} expected to be real. The rest may be small, or chance."
+        sentence = (
+            f"There are {found:,} findings, and {'both' if found == 2 else 'all'} are expected to be real."
+        )
+    else:
+        sentence = f"Of the {found:,} findings, about {real:,.1f} are expected to be real."
+        sentence += " The rest may be small, or chance." * bool(found - real >= 1)
+    if echoes := findings["explained_away"].sum():
+        sentence += (
+            f" {echoes:,} of the {found:,} only {'echoes' if echoes == 1 else 'echo'} another finding."
+        )
+    return sentence

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from difpipe.report.cautions import warnings_on
 from difpipe.report.counts import signed_class
-from difpipe.report.cycle import CycleResults
+from difpipe.report.cycle import About, CycleResults
 from difpipe.report.merging import card_options, card_points
 from difpipe.report.unanalysed import lacking
 from difpipe.report.words import comparison_name
@@ -52,17 +52,7 @@ def page_data(cycle: CycleResults, rows: pd.DataFrame, comparisons: pd.DataFrame
     labels = item_labels(tables["items"])
     data = {
         "infinite": INFINITE,
-        "tests": [
-            [
-                name,
-                {
-                    "moderate": test.classes.moderate,
-                    "large": test.classes.large,
-                    "rule": test.rule.describe(),
-                },
-            ]
-            for name, test in cycle.tests.items()
-        ],
+        "tests": [[name, _rules(test)] for name, test in cycle.tests.items()],
         "flags": _columns(_signed(flags).filter(SHOWN)),
         "comparisons": list(map(comparison_name, comparisons.to_dict("records"))),
         "warnings": _columns(warnings_on(carded, tables["notes"])),
@@ -85,6 +75,11 @@ def page_data(cycle: CycleResults, rows: pd.DataFrame, comparisons: pd.DataFrame
     return Markup(
         json.dumps(data, separators=(",", ":"), ensure_ascii=False, allow_nan=False).replace("<", "\\u003c")
     )
+
+
+def _rules(test: About) -> dict[str, Any]:
+    boundaries = {"moderate": test.classes.moderate, "large": test.classes.large}
+    return boundaries | {"rule": test.rule.describe(), "methods": test.rule.methods}
 
 
 def _signed(table: pd.DataFrame) -> pd.DataFrame:

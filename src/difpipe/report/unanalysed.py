@@ -62,7 +62,11 @@ def unanalysed(tables: Mapping[str, pd.DataFrame]) -> list[dict[str, Any]]:
         reasons = gap.loc[gap["why"] != "", "why"].value_counts().index
         found.append(
             gap.iloc[0][[*COMPARISON_KEY, "method"]].to_dict()
-            | {"whole": whole, "n_items": len(gap), "reasons": list(reasons[:2])}
+            | {
+                "whole": whole,
+                "n_items": len(gap),
+                "reasons": [why.replace("this item", "the item") for why in reasons[:2]],
+            }
             | {"which": f"{items} of {listed(gap['test'].unique(), 3)}" if several else items}
         )
     return sorted(found, key=lambda gap: (not gap["whole"], gap["method"] != BOTH, -gap["n_items"]))

@@ -31,7 +31,7 @@ function scoreChart(flag) {
 
 function evidenceTable(flag) {
   const rows = details("evidence", flag);
-  const deciding = ["MH", `MIMIC ${flag.mimic_method}`];
+  const deciding = flag.limits.methods.map((name) => (name === "mimic" ? `MIMIC ${flag.mimic_method}` : METHODS[name]));
   const columns = [
     ["Method", (row) => (deciding.includes(row.method) ? html("b", {}, row.method) : row.method), "method"],
     ["Class", (row) => badge(row.dif_class)],
@@ -147,7 +147,11 @@ function card(item, flags) {
       html("h3", {}, item.item),
       html("dl", {}, facts.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)))),
     ),
-    flags.map((flag) => [finding(flag), shownUnder(flag).map(echo)]),
+    flags.filter((flag) => !flags.includes(flag.parent)).map((flag) => [
+      finding(flag),
+      flags.filter((other) => other.parent === flag).map((other) => (other.verdict === "review" ? finding : echo)(other)),
+      shownUnder(flag).map(echo),
+    ]),
   );
 }
 

@@ -110,9 +110,10 @@ function listInWords(flags) {
   );
 }
 
-function line(flag, under = false) {
+// An `extra` row is one that the filters would not show by itself.
+function line(flag, under = false, extra = false) {
   const cell = ({ kind, show, key }, k) => html("td", { class: kind }, under && k === 0 && "↳ ", (show ?? key)(flag));
-  return html("tr", { id: `line-${flag.row}`, class: under && "under" }, COLUMNS.map(cell));
+  return html("tr", { id: `line-${flag.row}`, class: under && (extra ? "under extra" : "under") }, COLUMNS.map(cell));
 }
 
 // Paper is narrow, so it does without a column that the packet's title gives, or that is empty.
@@ -126,12 +127,20 @@ function markIdleColumns(flags) {
 }
 
 function drawRows(flags, most) {
-  itemTable.tBodies[0].replaceChildren(...flags.slice(0, most).flatMap((flag) => [line(flag), ...shownUnder(flag).map((echo) => line(echo, true))]));
+  const shown = passes(FILTERS);
+  const leading = flags.filter((flag) => !(flag.parent && shown(flag.parent)));
+  const lines = leading.slice(0, most).flatMap((flag) => [
+    line(flag),
+    ...echoesOf(flag).filter(shown).map((echo) => line(echo, true)),
+    ...shownUnder(flag).map((echo) => line(echo, true, true)),
+  ]);
+  itemTable.tBodies[0].replaceChildren();
+  fill(itemTable.tBodies[0], {}, lines);
   COLUMNS.forEach(({ title }, k) => {
     itemTable.tHead.rows[0].cells[k].ariaSort = title !== view.sort ? null : view.reverse ? "descending" : "ascending";
   });
   document.getElementById("shown").textContent = [listInWords(flags), ...unknownChoices()].join(" ");
-  offerMore("more-rows", flags.length - most, "rows");
+  offerMore("more-rows", leading.length - most, "rows");
 }
 
 itemTable.tHead.append(
