@@ -112,7 +112,7 @@ function listInWords(flags) {
 
 // An `extra` row is one that the filters would not show by itself.
 function line(flag, under = false, extra = false) {
-  const cell = ({ kind, show, key }, k) => html("td", { class: kind }, under && k === 0 && "↳ ", (show ?? key)(flag));
+  const cell = ({ kind, show, key }) => html("td", { class: kind }, (show ?? key)(flag));
   return html("tr", { id: `line-${flag.row}`, class: under && (extra ? "under extra" : "under") }, COLUMNS.map(cell));
 }
 
@@ -127,11 +127,11 @@ function markIdleColumns(flags) {
 }
 
 function drawRows(flags, most) {
-  const shown = passes(FILTERS);
-  const leading = flags.filter((flag) => !(flag.parent && shown(flag.parent)));
+  const together = view.sort ? () => false : passes(FILTERS); // Sorting puts each row in its own place.
+  const leading = flags.filter((flag) => !(flag.parent && together(flag.parent)));
   const lines = leading.slice(0, most).flatMap((flag) => [
     line(flag),
-    ...echoesOf(flag).filter(shown).map((echo) => line(echo, true)),
+    ...echoesOf(flag).filter(together).map((echo) => line(echo, true)),
     ...shownUnder(flag).map((echo) => line(echo, true, true)),
   ]);
   itemTable.tBodies[0].replaceChildren();
