@@ -11,7 +11,7 @@ from difpipe.report.bank import comparison_names
 from difpipe.report.counts import SIGNED, side_by_side
 from difpipe.report.cycle import CycleResults
 from difpipe.report.decisions import CHOICES
-from difpipe.report.overview import expectation
+from difpipe.report.overview import expectation, messages
 from difpipe.report.word_file import Row, WordFile
 from difpipe.report.words import plural
 from difpipe.verdicts.flags import Verdict
@@ -51,6 +51,8 @@ def _outcome(file: WordFile, cycle: CycleResults) -> None:
     analysed = (flags["verdict"] != Verdict.NOT_ANALYSED).groupby(comparison_names(flags), sort=False).any()
     if not analysed.all():
         sentences.append(f"No item could be analysed for {listed(analysed.index[~analysed], 20)}.")
+    if warnings := messages(cycle, warning=True):  # Their text may name items.
+        sentences.append(f"The full report gives {plural(len(warnings), 'warning')} on these results.")
     file.paragraph(" ".join(sentences))
 
     def row(name: str, items: pd.DataFrame, people: str) -> Row:
@@ -78,14 +80,14 @@ def _outcome(file: WordFile, cycle: CycleResults) -> None:
 
 def _people(file: WordFile, cycle: CycleResults) -> None:
     file.heading("People and groups")
-    notes = cycle.tables["notes"]
+    groups = cycle.tables["groups"]
+    in_tens = (groups["n_people"].fillna(0) % FEWEST == 0).groupby(groups["test"]).all()
     file.paragraph(
         "Each focal group was compared with its variable's reference group. Counts are unweighted. An "
         f"asterisk stands for a figure that would describe fewer than {FEWEST} people, or give one away."
         + " Where counts could be subtracted to the same end, they are given in tens."
-        * bool((notes["code"] == "sizes_rounded").any())
+        * bool(in_tens.any())
     )
-    groups = cycle.tables["groups"]
     labels = groups["group"] + groups["role"].map({"reference": " (reference)"}).fillna("")
     _across_tests(file, "People by group", "Group", groups.assign(section=groups["variable"], label=labels))
     if len(exclusions := cycle.tables["exclusions"]):

@@ -38,10 +38,13 @@ PRIVACY = (
 
 def describe_methods(findings: Findings, settings: Settings, *, pooled: bool) -> tuple[str, ...]:
     """Paragraphs. They hold no count of people or items, so tests that were analysed alike share them."""
+    rules = findings.rules
+    on_classes = rules["rule"].str.contains("classes|alpha")
     paragraphs = [
         _groups(findings),
         "Each item was tested with the Mantel-Haenszel (MH) procedure. "
-        + " ".join(findings.rules["description"]),
+        + " ".join(rules["description"][~on_classes]),
+        " ".join(rules["description"][on_classes]),
         _mimic(findings, settings),
         _probabilities(findings),
         _verdicts(findings),
@@ -54,14 +57,15 @@ def describe_methods(findings: Findings, settings: Settings, *, pooled: bool) ->
 
 def _groups(findings: Findings) -> str:
     comparisons = [
-        f"“{row.focal}” with “{row.reference}” ({row.variable})" for row in findings.sizes.itertuples()
+        f"{variable} ({listed(rows['focal'], 100)} against {rows['reference'].iloc[0]})"
+        for variable, rows in findings.sizes.groupby("variable", sort=False)
     ]
     reasons = findings.exclusions["reason"].tolist()
     left_out = f"People were left out for these reasons: {'; '.join(reasons)}. " * bool(reasons)
     field_test = "Field-test items were tested, but were in no matching total and were never anchors. "
     design = f"Estimates and standard errors follow the sample design: {findings.design}."
     return (
-        f"Items were examined for differential item functioning (DIF), comparing {listed(comparisons, 100)}. "
+        f"Items were examined for differential item functioning (DIF) by {listed(comparisons, 100)}. "
         f"{left_out}{field_test * bool((findings.items['role'] == 'field_test').any())}"
         f"{design if findings.design else 'The data were unweighted.'} "
         "A negative effect means that the item is harder for the focal group, named first."

@@ -1,6 +1,7 @@
 """Tables as a formatted workbook, in which text is never a formula, a link or a number."""
 
 import re
+import textwrap
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -16,14 +17,15 @@ from xlsxwriter.format import Format
 from xlsxwriter.worksheet import Worksheet
 
 MOST_ROWS = 1_048_575
-WIDEST = 70
+WIDEST = 100
+LINE, TALLEST = 15, 409  # Points.
 HEADER = {"bold": True, "bottom": 1, "bg_color": "#E8ECF1", "text_wrap": True, "valign": "top"}
 TO_FILL = {"bg_color": "#FFF8DC"}
 NUMBER_FORMATS = {
     "text": "@",
     "p": "0.0000",
     "figure": "0.00",
-    "probability": "0%",
+    "probability": '[>0.99]">99%";[<0.01]"<1%";0%',
     "share": "0.0%",
     "count": "#,##0",
     "truth": "General",
@@ -48,7 +50,7 @@ def render_sheets(sheets: Iterable[Sheet]) -> bytes:
     with _workbook(content) as book:
         formats = _Formats(book)
         for sheet in _within_limit(sheets):
-            _write_rows(_lay_out(book, formats, sheet), sheet.table)
+            _write_rows(_lay_out(book, formats, sheet), sheet.table, _heights(sheet))
     return content.getvalue()
 
 
@@ -71,10 +73,21 @@ def _within_limit(sheets: Iterable[Sheet]) -> Iterator[Sheet]:
             yield replace(sheet, name=name, table=sheet.table.iloc[start : start + MOST_ROWS])
 
 
-def _write_rows(page: Worksheet, table: pd.DataFrame) -> None:
+def _heights(sheet: Sheet) -> dict[int, int]:
+    """By row, where text wraps. Excel would work them out, but LibreOffice does not."""
+    if not sheet.wrap:
+        return {}
+    texts = sheet.table.loc[:, sheet.table.dtypes == "str"]
+    lines = texts.map(lambda text: len(textwrap.wrap(text, WIDEST)), na_action="ignore").max(axis=1)
+    return {row: min(LINE * int(n), TALLEST) for row, n in enumerate(lines, start=1) if n > 1}
+
+
+def _write_rows(page: Worksheet, table: pd.DataFrame, heights: Mapping[int, int]) -> None:
     """Cells take their column's format. `write` would guess formulas and links, so each call is typed."""
     columns = [column.to_numpy(dtype=object, na_value="") for _, column in table.items()]
     for row, values in enumerate(zip(*columns, strict=True), start=1):
+        if row in heights:
+            page.set_row(row, heights[row])
         for place, value in enumerate(values):
             if isinstance(value, str):
                 if value:
@@ -101,15 +114,15 @@ class _Formats:
 
     def of_column(self, kind: str, wrap: bool = False, to_fill: bool = False) -> Format:
         style = {"valign": "top", "text_wrap": wrap, "num_format": NUMBER_FORMATS[kind]}
-        return self.of(style | ({} if kind == "text" else {"align": "right"}) | (TO_FILL if to_fill else {}))
+        return self.of(style | _alignment(kind) | (TO_FILL if to_fill else {}))
 
 
 def _lay_out(book: Workbook, formats: _Formats, sheet: Sheet) -> Worksheet:
     """Add a worksheet with everything but its rows."""
     page, table = book.add_worksheet(sheet.name), sheet.table
     for place, (title, column) in enumerate(table.items()):
-        page.write_string(0, place, title, formats.of(HEADER))
         kind, to_fill = _kind(title, column), title in sheet.to_fill
+        page.write_string(0, place, title, formats.of(HEADER | _alignment(kind)))
         width = max(_width(title, column), 24 if to_fill else 0)
         page.set_column(place, place, width, formats.of_column(kind, sheet.wrap, to_fill))
         if title in sheet.menus:
@@ -124,6 +137,11 @@ def _lay_out(book: Workbook, formats: _Formats, sheet: Sheet) -> Worksheet:
     return page
 
 
+def _alignment(kind: str) -> dict[str, Any]:
+    """Figures keep clear of the filter's button, and of the text in the next column."""
+    return {} if kind == "text" else {"align": "right", "indent": 2}
+
+
 def _kind(title: str, column: pd.Series) -> str:
     """Which of NUMBER_FORMATS the column has."""
     if column.dtype.kind == "f":
@@ -132,7 +150,7 @@ def _kind(title: str, column: pd.Series) -> str:
 
 
 def _width(title: str, column: pd.Series) -> int:
-    width = min(len(title), 18) + 4
+    width = min(len(title), 30) + 5
     if column.dtype == "str":
         longest = max(map(len, column.dropna().unique().tolist()), default=0)
         return min(max(width, longest + 2), WIDEST)

@@ -15,18 +15,11 @@ from difpipe.report.sheets import Sheet, render_sheets
 from difpipe.verdicts.changes import FLAG_KEY
 from difpipe.verdicts.flags import Verdict
 
-ROW = ["test", "item", "role", "variable", "focal", "reference"]
-BRIEF = ["verdict", "probability", "expected_effect", "scale", "mh_class", "mimic_class"]
+ROW = ["test", "item", "variable", "focal", "reference"]
+BRIEF = ["verdict", "probability", "mh_class", "mimic_class"]
 IN_FULL = [
-    *("favours", "probability", "explanation", "mh_class", "mimic_class", "scale"),
-    *(
-        "expected_effect",
-        "expected_low",
-        "expected_high",
-        "expected_score_difference",
-        "n_focal",
-        "n_reference",
-    ),
+    *("role", "favours", "probability", "mh_class", "mimic_class", "expected_effect", "expected_low"),
+    *("expected_high", "scale", "expected_score_difference", "n_focal", "n_reference", "explanation"),
 ]
 ALL_TESTS = "all tests"
 CONTENTS = {
