@@ -14,5 +14,7 @@ def run(task: Task) -> Matching:
     if settings.outside_score:
         files, background = task.load_all("responses", Ingested), task.load_all("background", Ingested)
         inputs = task.setting("inputs", InputsConfig)
-        outside = outside_score(files, background, inputs, assembly.kept, settings.outside_score)
+        outside = outside_score(
+            files, background, inputs, assembly.kept, settings.outside_score, task.plan.folder
+        )
     return match(assembly.sample.responses, settings, outside)

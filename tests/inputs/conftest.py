@@ -30,19 +30,21 @@ def frame():
 def read(tmp_path):
     """Check a config over DataFrames (saved as CSV), text or bytes. Other keywords go to `responses`."""
 
-    def read(
-        data=None, *, name="data.csv", files=None, groups=None, background=None, weights=None, **responses
-    ):
+    def read(data=None, *, name="data.csv", files=None, groups=None, **responses):
         for file, content in {name: data, **(files or {})}.items():
             if isinstance(content, pd.DataFrame):
                 content.to_csv(tmp_path / file, index=False)
             elif content is not None:
                 (tmp_path / file).write_bytes(content.encode() if isinstance(content, str) else content)
+        sections = {
+            key: responses.pop(key)
+            for key in ("background", "weights", "include", "exclude")
+            if key in responses
+        }
         config = InputsConfig(
             responses={"files": [responses.pop("pattern", name)], "items": "Q*", **responses},
             groups=groups or {"gender": {"reference": "M", "focal": "F"}},
-            background=background,
-            weights=weights,
+            **sections,
         )
         return check(config, tmp_path)
 

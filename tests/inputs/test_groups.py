@@ -109,7 +109,7 @@ def test_ids_keep_their_zeros_and_may_be_compound(frame, read, assert_clean):
 
 def test_two_sessions_in_two_files_are_told_what_to_do(frame, read):
     first, second = frame.drop(columns=["Q5", "Q6"]), frame[["id", "gender", "Q5", "Q6"]]
-    with pytest.raises(InputError, match="several sessions, merge those files by id"):
+    with pytest.raises(InputError, match=r"several sessions, .* responses.repeated_ids to join"):
         read(first, files={"data2.csv": second}, pattern="data*.csv", id="id")
     notes = joined(read, first, second).summary.notes
     assert "'Q5' and 'Q6', which are named like items" in notes["message"][0]
@@ -132,7 +132,7 @@ def test_an_outside_score_has_no_undeclared_missing_code(frame, tmp_path, code):
             responses={"files": "data.csv", "items": "Q*", **more}, groups={"gender": {"focal": "F"}}
         )
         files = [ingest("data.csv", config.reading(), tmp_path)]
-        return outside_score(files, [], config, np.ones(len(frame), dtype=bool), "pretest")
+        return outside_score(files, [], config, np.ones(len(frame), dtype=bool), "pretest", tmp_path)
 
     with pytest.raises(InputError, match=rf"row 5, column 'pretest': {code} lies far.*outside_missing"):
         outside()

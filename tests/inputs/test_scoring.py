@@ -143,9 +143,9 @@ def test_parts_beside_their_item_are_named(frame, read):
 
 
 def test_an_unused_middle_category_needs_a_declared_range(frame, read):
-    frame["Q1"] *= 2
     with pytest.raises(InputError, match="give the item's max_score"):
-        read(frame)
+        read(frame.assign(Q1=frame["Q1"] * (1 + 2 * frame["Q2"])))
+    frame["Q1"] *= 2
     assert read(frame, max_score=2).sample.responses.items.max_score.tolist() == [2, 1, 1, 1, 1, 1]
 
 

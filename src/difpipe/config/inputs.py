@@ -3,6 +3,7 @@
 # ruff: noqa: RUF012 (pydantic copies a mutable default)
 
 import re
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
@@ -28,6 +29,9 @@ class Cut(Section):
         """The bounds that are set, the lower first."""
         names = ("at_least", "above", "at_most", "below")
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    def in_words(self, named: Callable[[float | str], str]) -> str:
+        return " and ".join(f"{kind.replace('_', ' ')} {named(at)}" for kind, at in self.bounds().items())
 
 
 def _form(given: Any) -> str:

@@ -37,7 +37,9 @@ def check(config: InputsConfig, folder: Path, mh: MHSettings | None = None) -> a
             if mh:
                 name = mh.outside_score
                 outside = (
-                    assemble.outside_score(files, background, config, assembly.kept, name) if name else None
+                    assemble.outside_score(files, background, config, assembly.kept, name, folder)
+                    if name
+                    else None
                 )
                 notes = [assembly.summary.notes, notes_table(obstacles(assembly.sample, mh, outside))]
                 assembly = replace(assembly, summary=replace(assembly.summary, notes=pd.concat(notes)))

@@ -1,40 +1,36 @@
 """The Python API's way in: DataFrames to a Sample, by the same rules as files."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from difpipe.config.inputs import GroupConfig, Scoring, WeightsConfig
+from difpipe.config.inputs import GroupConfig, ItemTableFile, ResponsesConfig, WeightsConfig
 from difpipe.core.arrays import Array
 from difpipe.core.errors import DifWarning, InputError
-from difpipe.core.groups import Variable
-from difpipe.core.responses import Responses
 from difpipe.core.sample import Sample
-from difpipe.core.tables import Note
-from difpipe.inputs.assemble import check_scored, exclusions, kept_groups
+from difpipe.inputs.assemble import check_scored, kept_groups, laid_out
 from difpipe.inputs.checks.overlap import check_groups
-from difpipe.inputs.checks.plausibility import check_scores
-from difpipe.inputs.formats.table import Codebook, Table
+from difpipe.inputs.formats.table import Codebook
 from difpipe.inputs.limits import within
 from difpipe.inputs.people.recode import Recoded, recode
 from difpipe.inputs.people.roster import FileStack, Roster
 from difpipe.inputs.people.weights import design, sampling_weights
 from difpipe.inputs.read.columns import from_values
-from difpipe.inputs.read.ingest import ingest_wide
+from difpipe.inputs.read.ingest import with_items
 from difpipe.inputs.read.ingested import Ingested
-from difpipe.inputs.read.tokens import booklets_of
-from difpipe.inputs.scoring.booklets import lay_out
-from difpipe.inputs.scoring.item_table import ItemRow, item_rows, item_rules, rule_columns
-from difpipe.inputs.scoring.plain_scores import plain_responses, small_integers
-from difpipe.inputs.scoring.scored import score
+from difpipe.inputs.scoring.bank import Bank, bank_of, rule_columns
+from difpipe.inputs.scoring.identity import identify
+from difpipe.inputs.scoring.scored import Scored, score
 from difpipe.inputs.text import plain, quoted
 
 ONE_BOOKLET = "all"
-_DEFAULTS = Scoring()
+BOOKLET_COLUMN = "(booklet)"
+_DEFAULTS = ResponsesConfig(files=["responses"], items=["*"])
 
 
 def sample_from_frames(responses: pd.DataFrame, groups: pd.DataFrame | pd.Series, **more: Any) -> Sample:
@@ -71,19 +67,16 @@ def people_from_frames(
         )
         amounts = sampling_weights(config, people)
     forms = None if booklet is None else from_values(aligned(booklet, responses, "booklet"))
-    rows = _item_rows(item_table)
     try:
-        scores, kept, notes = _responses(responses, rows, forms, amounts > 0)
+        scored = _scored(responses, _bank(item_table, _names(responses, "responses")), forms)
+        scores, kept, left_out = laid_out(scored, _DEFAULTS.blank, amounts)
+        notes = check_scored(scores, scored, _DEFAULTS)
     except InputError as error:
         hint = "In Python, scoring settings are columns of item_table, and responses holds only items."
         raise InputError(f"{error}\n{hint}") from None
     sample = Sample(scores, kept_groups(recoded, kept), design(config, people, amounts, kept))
     messages = [note.message for note in (*notes, *check_groups(sample.groups)) if note.warning]
-    if not kept.all():
-        messages += [
-            f"Left out with {reason}: {n:,} of the people."
-            for reason, n in (+exclusions(amounts, kept)).items()
-        ]
+    messages += [f"Left out with {reason}: {n:,} of the people." for reason, n in left_out.items()]
     for message in messages:
         warnings.warn(message, DifWarning, stacklevel=3)
     return sample, kept
@@ -152,13 +145,14 @@ def _people(name: str, columns: Mapping[str, Any]) -> Roster:
     return Roster(FileStack([_ingested(name, columns)]))
 
 
-def _item_rows(table: pd.DataFrame | None) -> dict[str, ItemRow]:
+def _bank(table: pd.DataFrame | None, names: list[str]) -> Bank:
     if table is None:
-        return {}
+        return Bank()
     table = pd.DataFrame(table)
-    if "item" not in rule_columns(map(str, table.columns)).values():
+    if "item" not in rule_columns(map(str, table.columns)).values() and {*map(str, table.index)} & {*names}:
         table = table.rename_axis("item").reset_index()
-    return item_rows(_ingested("item_table", {str(name): column for name, column in table.items()}))
+    read = _ingested("item_table", {str(name): column for name, column in table.items()})
+    return bank_of(read, ItemTableFile(file="item_table"))
 
 
 def _recoded(groups: pd.DataFrame, reference: Mapping[str, Any]) -> list[Recoded]:
@@ -169,13 +163,8 @@ def _recoded(groups: pd.DataFrame, reference: Mapping[str, Any]) -> list[Recoded
     if not isinstance(reference, Mapping) or not set(map(str, reference)) <= set(names):
         raise InputError(f"reference must map columns of groups, which are {quoted(names)}, to their labels.")
     references = {str(name): label for name, label in reference.items()}
-    codes = None if references else small_integers(groups)
-    if codes is not None and codes.max() == 1:
-        return [
-            Recoded(Variable(name, "0", ("1",)), own, []) for name, own in zip(names, codes.T, strict=True)
-        ]
     people = _people("groups", {name: groups.iloc[:, at] for at, name in enumerate(names)})
-    return [recode(name, _group(references.get(name)), people.field(name, "groups")) for name in names]
+    return [recode(name, _group(references.get(name)), people) for name in names]
 
 
 def _group(reference: Any) -> GroupConfig:
@@ -185,22 +174,14 @@ def _group(reference: Any) -> GroupConfig:
     return GroupConfig(reference=[plain(label) for label in labels], focal="each", unknown=[])
 
 
-def _responses(
-    frame: pd.DataFrame, rows: dict[str, ItemRow], booklet: pa.Array | None, eligible: Array
-) -> tuple[Responses, Array, Sequence[Note]]:
+def _scored(frame: pd.DataFrame, bank: Bank, booklet: pa.Array | None) -> Scored:
+    """A frame goes the way of a file."""
     names = _names(frame, "responses")
-    rules = item_rules(names, _DEFAULTS, rows)
-    if found := plain_responses(frame, names, rules, booklets_of(ONE_BOOKLET, booklet, len(frame)), eligible):
-        everything = np.ones(len(names), dtype=bool)
-        return *found, check_scores(found[0], rules, everything, ~everything)
-    # Anything else, and every fault, goes the way of a file. The row number keeps empty rows in.
-    columns = {name: from_values(frame.iloc[:, at]) for at, name in enumerate(names)}
-    chunk = pa.table(
-        {**columns, "(row)": np.arange(len(frame)), **({} if booklet is None else {"(booklet)": booklet})}
-    )
-    file = ingest_wide(
-        "responses", Table(chunk.column_names, iter([chunk])), names, None if booklet is None else "(booklet)"
-    )
-    scored = score([file], _DEFAULTS, rows)
-    responses, kept = lay_out(scored, _DEFAULTS.blank, eligible, {"responses": ONE_BOOKLET})
-    return responses, kept, check_scored(responses, scored)
+    columns = dict(zip(names, (values for _, values in frame.items()), strict=True))
+    if booklet is not None:
+        columns[BOOKLET_COLUMN] = booklet
+    config = _DEFAULTS if booklet is None else _DEFAULTS.model_copy(update={"booklet": BOOKLET_COLUMN})
+    file = with_items(_ingested("responses", columns), names, config.booklet)
+    if booklet is None:
+        file = replace(file, blocks=tuple(replace(block, booklet=ONE_BOOKLET) for block in file.blocks))
+    return score(identify([file], bank, config), config)

@@ -1,6 +1,5 @@
 """What was read, as counts. It holds nothing about any one student, so it can go into the report."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,11 +8,13 @@ import pandas as pd
 
 from difpipe.core.arrays import Array
 from difpipe.core.groups import Variable
+from difpipe.core.privacy import people_count
 from difpipe.core.responses import NOT_ADMINISTERED, NOT_REACHED, OMITTED
 from difpipe.core.sample import Sample
 from difpipe.core.tables import Note, notes_table
 from difpipe.inputs.read.ingested import Ingested
 from difpipe.inputs.scoring.distractors import options_table
+from difpipe.inputs.scoring.identity import Identified
 from difpipe.inputs.scoring.item_table import ItemRow
 from difpipe.inputs.scoring.scored import Scored
 from difpipe.inputs.text import folded, quoted
@@ -53,8 +54,8 @@ def summarise(
     scored: Scored,
     kept: Array,
     files: Sequence[Ingested],
-    rows: dict[str, ItemRow],
-    exclusions: Counter[str],
+    identified: Identified,
+    exclusions: dict[str, int],
     notes: list[Note],
 ) -> InputSummary:
     by_item, by_person = _counts(sample)
@@ -67,9 +68,9 @@ def summarise(
         design=sample.design.description if sample.design else "",
         files=pd.DataFrame([(file.file, len(file.rows)) for file in files], columns=["file", "n_rows"]),
         items=items,
-        item_labels=_labels(scored.items.names, files, rows),
+        item_labels=_labels(scored.items.names, identified.files, identified.rows),
         booklets=pd.DataFrame(booklets, columns=["booklet", "n_people", "n_items"]),
-        exclusions=pd.DataFrame((+exclusions).items(), columns=["reason", "n_people"]).astype(
+        exclusions=pd.DataFrame(exclusions.items(), columns=["reason", "n_people"]).astype(
             {"reason": "str", "n_people": "int64"}
         ),
         groups=pd.concat(
@@ -80,7 +81,7 @@ def summarise(
             ignore_index=True,
         ),
         options=options_table(scored, sample.groups, kept),
-        notes=notes_table([*notes, *_item_notes(items)]),
+        notes=notes_table([*notes, *_item_notes(items), *_idle_people(by_person)]),
     )
 
 
@@ -148,6 +149,15 @@ def _groups(variable: Variable, codes: Array, by_person: dict[str, Array]) -> pd
     return pd.DataFrame({"variable": variable.name, "group": groups, "role": roles, **totals})
 
 
+def _idle_people(counts: dict[str, Array]) -> list[Note]:
+    idle = int((counts["n_cells"] == sum(counts[name] for name in _MISSING)).sum())
+    message = (
+        f"{people_count(idle)} omitted every item, and score 0. If they were absent, leave them out with "
+        "'exclude'."
+    )
+    return [Note("all_omitted", message)] if idle else []
+
+
 def _item_notes(items: pd.DataFrame) -> list[Note]:
     notes = []
     if len(empty := items["item"][items["n_responses"] == 0]):
@@ -156,6 +166,15 @@ def _item_notes(items: pd.DataFrame) -> list[Note]:
         notes.append(
             Note("key_never_given", f"Nobody gave the key of {quoted(unmet)}. Check it.", warning=True)
         )
+    if len(
+        unscored := items["item"][
+            (items["key"] == "") & (items["mean_score"] == 0) & (items["n_omitted"] > 0)
+        ]
+    ):
+        message = (
+            f"Nobody has a point on {quoted(unscored)}. Check that no score is listed as a missing code."
+        )
+        notes.append(Note("no_points", message, warning=True))
     if (share := items["n_omitted"].sum() / items["n_responses"].sum()) > MOST_OMITTED:
         message = (
             f"{share:.0%} of the responses count as omitted and score 0. If blanks are items that "

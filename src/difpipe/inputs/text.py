@@ -13,6 +13,7 @@ from difpipe.core.tables import listed
 # What R, pandas, SPSS, SQL and spreadsheets write for an empty cell, in canonical form.
 _FORMULA_ERRORS = ("#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#name?", "#num!")
 BLANKS = frozenset({"", "na", "n/a", "n.a", "nan", ".", "<na>", "null", "\\n", *_FORMULA_ERRORS})
+DASHES = ("-", "--", "---", "–", "—")
 TRUE, FALSE = ("true", "yes", "on"), ("false", "no", "off")
 
 # 1,000 is left as text: it is one in some countries and a thousand in others.

@@ -42,12 +42,11 @@ def check_group_codes(field: Field, index: Array, known: Array, named: Array, te
     that are an answer, and those that the config lists.
     """
     files = field.stack.files
-    if len(files) < 2 or not named.any():
+    if len(files) < 2 or not named.any() or not (known & ~named).any():
         return
-    rows = np.arange(len(index)) if field.rows is None else field.rows
-    file_of = np.repeat(np.arange(len(files)), [len(file.rows) for file in files])
+    file_of = field.files()
     present = np.zeros((len(files), len(known)), dtype=bool)
-    present[file_of[rows[rows >= 0]], index[rows >= 0]] = True
+    present[file_of[file_of >= 0], index[file_of >= 0]] = True
     understood = present[(present & named).any(axis=1)].any(axis=0)
     for file, own in zip(files, present & known, strict=True):
         if own.sum() > 1 and not (own & understood).any():

@@ -8,7 +8,7 @@ import numpy as np
 
 from difpipe.core.arrays import Array
 from difpipe.core.numbering import number_rows
-from difpipe.core.responses import Responses
+from difpipe.core.responses import Booklet, Responses
 from difpipe.core.tables import Note
 from difpipe.inputs.problems import Problems
 from difpipe.inputs.scoring.item_table import Rule
@@ -55,15 +55,19 @@ def check_scores(responses: Responses, rules: Sequence[Rule], as_given: Array, k
     return notes
 
 
+def screened(booklet: Booklet) -> Array:
+    """The codes of an even spread of a few thousand people, which is enough for these checks."""
+    return booklet.codes[:: max(1, len(booklet.people) // SCREENED_PEOPLE)]
+
+
 def item_rest_correlations(responses: Responses) -> tuple[Array, Array]:
     """Each item's correlation with the mean of the other items, within booklets, and how many people give it.
 
-    An even spread of a few thousand people per booklet is enough for these checks. In an adaptive test
-    everyone gets about half their items right and totals say nothing, so it gives no correlations.
+    In an adaptive test everyone gets about half their items right and totals say nothing, so it gives none.
     """
     sums = np.zeros((4, len(responses.items)))
     for booklet in responses.booklets:
-        codes = booklet.codes[:: max(1, len(booklet.people) // SCREENED_PEOPLE)]
+        codes = screened(booklet)
         answered = codes >= 0
         if answered.mean() < 0.5 and len(number_rows(answered)[1]) > len(codes) / 2:
             continue

@@ -8,7 +8,7 @@ from functools import cached_property
 from difpipe.inputs.draft import guesses
 from difpipe.inputs.draft.lines import Line, Setting
 from difpipe.inputs.draft.profile import Profile
-from difpipe.inputs.scoring.item_table import rule_columns
+from difpipe.inputs.scoring.bank import rule_columns
 from difpipe.inputs.text import bare, folded, quoted
 
 # Vendors' headers, which the draft spells out so that the user sees how they were taken.

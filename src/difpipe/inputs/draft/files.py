@@ -11,7 +11,7 @@ from difpipe.inputs.draft.strings import fixed_width_profile
 from difpipe.inputs.formats.delimited import COMPRESSIONS
 from difpipe.inputs.formats.registry import READERS
 from difpipe.inputs.problems import Problems
-from difpipe.inputs.scoring.item_table import rule_columns
+from difpipe.inputs.scoring.bank import rule_columns
 from difpipe.inputs.text import natural
 
 DATA = {

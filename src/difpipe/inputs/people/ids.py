@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,21 +14,26 @@ from difpipe.core.errors import InputError
 from difpipe.core.privacy import people_count
 from difpipe.core.tables import Note
 from difpipe.inputs.people.roster import FileStack
-from difpipe.inputs.read.columns import Column, as_text
+from difpipe.inputs.read.columns import Column, as_text, flags, stacked
 from difpipe.inputs.read.ingested import Ingested
 from difpipe.inputs.read.records import ID_JOINT, joined_ids
 from difpipe.inputs.text import quoted, suggestion
 
 SESSIONS = (
-    "If people sat several sessions, merge those files by id into one, wide or long, or analyse each "
-    "session as its own entry under 'tests'."
+    "If people sat several sessions, list all in responses.files, and set responses.repeated_ids to join."
+)
+_COPIES = (
+    "Remove the copies, leave them out with 'include' or 'exclude', or set responses.repeated_ids to last."
 )
 _NOT_PEOPLE = [spell(name) for name in ("key", "answer key") for spell in (str, str.upper, str.title)]
-LONGEST_NUMBER = 18  # Digits that fit in 64 bits.
+LONGEST_NUMBER = 17  # Digits that fit in 64 bits, beside their count.
+KEY_ROW = (
+    "this row is the key, and would count as a person. Remove it or leave it out with 'exclude', and give "
+    "the keys in responses.keys or the item table."
+)
 
 
-def checked_ids(stack: FileStack, names: Sequence[str], setting: str) -> Column:
-    parts = []
+def id_text(stack: FileStack, names: Sequence[str], setting: str) -> Column:
     for name in names:
         if None in (spelled := stack.spelled(name)):
             file = stack.files[spelled.index(None)]
@@ -34,25 +41,81 @@ def checked_ids(stack: FileStack, names: Sequence[str], setting: str) -> Column:
                 f"{file.file}: it has no id column '{name}'. Check {setting}. "
                 + suggestion(name, file.columns.column_names)
             )
-        parts.append(as_text(stack.column(name)))
-        if (row := pc.index(parts[-1], "").as_py()) >= 0:
-            raise InputError(f"{stack.where(row, name)}: the id is empty. Fill it in, or remove the row.")
-        if (row := pc.index(pc.is_in(parts[-1], pa.array(_NOT_PEOPLE)), True).as_py()) >= 0:
+    return joined_ids([stack.column(name) for name in names])
+
+
+def with_ids(stack: FileStack, names: Sequence[str]) -> FileStack:
+    """A background without the rows whose id is empty, as a footnote's is. Nobody can be joined to them."""
+    has_id = flags(pc.not_equal(id_text(stack, names, "background.id"), ID_JOINT * (len(names) - 1)))
+    return stack.only(has_id) if has_id.any() else stack
+
+
+def checked_ids(
+    stack: FileStack, names: Sequence[str], setting: str, repeated: str
+) -> tuple[FileStack, Column]:
+    """The stack with the person of each row, where an id may repeat, and each person's id."""
+    ids = id_text(stack, names, setting)
+    for name in names:
+        part = ids if len(names) == 1 else as_text(stack.column(name))
+        if (row := pc.index(part, "").as_py()) >= 0:
             raise InputError(
-                f"{stack.where(row, name)}: this row is the key, and would count as a person. Remove it, "
-                "and give the keys in responses.keys or the item table."
+                f"{stack.where(row, name)}: the id is empty. Fill it in, or leave such rows out with "
+                f'exclude: {{{name}: [""]}}.'
             )
-    ids = joined_ids(parts)
-    if repeats := _repeats(ids):
-        first, second, count = repeats
-        one, other = stack.locate(first)[0], stack.locate(second)[0]
-        remedy = "Remove the copies." if set(one.items) == set(other.items) else SESSIONS
-        raise InputError(
-            f"{stack.where(second)}: id '{ids[second]}' is also in {stack.where(first)}, and {count:,} "
-            f"row(s) in all repeat an id. {remedy} If they are other people, add the "
-            f"column that tells them apart to {setting}."
+        if (row := pc.index(pc.is_in(part, pa.array(_NOT_PEOPLE)), True).as_py()) >= 0:
+            raise InputError(f"{stack.where(row, name)}: {KEY_ROW}")
+    if repeated == "error" and not _repeats(ids):
+        return stack, ids
+    sizes = [len(file.rows) for file in stack.files]
+    owner = person_numbers(ids, sizes if repeated != "error" else [len(ids)])
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(owner), prepend=-1))
+    if repeated == "error":
+        # A long file has an entry for each value of a filtered column that a person has.
+        entry = stack.by_row(range(len(sizes))) if stack.files[0].long else np.arange(len(owner))
+        if (again := entry != entry[first[owner]]).any():
+            row = int(again.argmax())
+            one, other = stack.locate(first[owner[row]])[0], stack.locate(row)[0]
+            raise InputError(
+                f"{stack.where(row)}: id '{ids[row]}' is also in {stack.where(first[owner[row]])}, and "
+                f"{again.sum():,} row(s) in all repeat an id. "
+                f"{_COPIES if set(one.items) == set(other.items) else SESSIONS} If they are other people, "
+                f"add the column that tells them apart to {setting}."
+            )
+    return replace(stack, owner=owner, later_wins=repeated == "last"), ids.take(first)
+
+
+def person_numbers(ids: Column, sizes: Sequence[int]) -> Array:
+    """Number the ids of files with so many rows, in order of appearance.
+
+    A spreadsheet turns 007 into 7, so those are one person, unless some file has both.
+    """
+    if (numbers := _as_numbers(ids)) is not None:
+        keys = numbers * 32 + pc.binary_length(ids).to_numpy()
+        exact, distinct = pd.factorize(keys)
+        loose = pd.factorize(distinct // 32)[0] if np.ptp(distinct % 32) else None
+    else:
+        encoded = stacked([ids]).combine_chunks().dictionary_encode()
+        exact = encoded.indices.to_numpy()
+        loose = (
+            _unformatted(encoded.dictionary).dictionary_encode().indices.to_numpy()
+            if len(sizes) > 1
+            else None
         )
-    return ids
+    if loose is None or loose.max() + 1 == len(loose):
+        return exact
+    for own in np.split(exact, np.cumsum(sizes)[:-1]):
+        if len(pd.unique(loose[own])) < len(pd.unique(own)):
+            return exact
+    return loose[exact]
+
+
+def refuse_key_row(stack: FileStack) -> None:
+    """The row of a scanner's key sheet, which comes first, in a file whose ids are not checked."""
+    for file in stack.files:
+        first = file.columns.slice(0, 1).to_pylist()[0] if file.columns.num_columns else {}
+        for name, value in first.items():
+            if value in _NOT_PEOPLE and as_text(file.columns[name]).to_pylist().count(value) == 1:
+                raise InputError(f"{file.where(0, name)}: {KEY_ROW}")
 
 
 def refuse_copies(files: Sequence[Ingested]) -> None:
@@ -71,23 +134,18 @@ def _same_tokens(one: Ingested, other: Ingested) -> bool:
     return all(np.array_equal(a.stored, b.stored) for a, b in zip(one.blocks, other.blocks, strict=False))
 
 
-def _are_distinct_numbers(ids: Column) -> bool:
-    """Ids that differ as numbers differ as text, and numbers are far quicker to compare."""
+def _as_numbers(ids: Column) -> Array | None:
+    """Ids that are all digits, as numbers, which are far quicker to compare."""
     if not pc.all(pc.ascii_is_decimal(ids)).as_py() or pc.max(pc.binary_length(ids)).as_py() > LONGEST_NUMBER:
+        return None
+    return ids.cast(pa.int64()).to_numpy()
+
+
+def _repeats(ids: Column) -> bool:
+    numbers = _as_numbers(ids)
+    if numbers is not None and np.diff(np.sort(numbers)).all():
         return False
-    return bool(np.diff(np.sort(ids.cast(pa.int64()).to_numpy())).all())
-
-
-def _repeats(ids: Column) -> tuple[int, int, int] | None:
-    """The two rows of the first id to repeat, and the number of rows that repeat one."""
-    if _are_distinct_numbers(ids):
-        return None
-    count = len(ids) - pc.count_distinct(ids).as_py()
-    if not count:
-        return None
-    first = pc.index_in(ids, ids).to_numpy()
-    second = int((first != np.arange(len(first))).argmax())
-    return int(first[second]), second, count
+    return bool(pc.count_distinct(ids).as_py() < len(ids))
 
 
 def background_rows(ids: Column, background: Column, file: str) -> Array:
@@ -125,9 +183,10 @@ def unmatched_notes(ids: Column, rows: Array, stack: FileStack) -> tuple[list[No
     if not len(lacking):
         return [], []
     shared = f"{people_count(len(lacking))} have no background row, so its columns are unknown for them."
+    first = lacking[0] if stack.owner is None else (stack.owner == lacking[0]).argmax()
     named = (
         f"No background row for {len(lacking):,} of {len(rows):,} people: id "
         f"{quoted(ids.take(lacking[:50]), 50)}{' and more' if len(lacking) > 50 else ''}. The "
-        f"first is in {stack.where(lacking[0])}."
+        f"first is in {stack.where(first)}."
     )
     return [Note("no_background", shared, warning=True)], [Note("no_background", named, warning=True)]

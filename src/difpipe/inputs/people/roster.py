@@ -1,7 +1,8 @@
 """What is known of each person besides their responses: the files' other columns, and the background."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -9,24 +10,45 @@ import pyarrow.compute as pc
 
 from difpipe.core.arrays import Array
 from difpipe.core.errors import InputError
+from difpipe.core.tables import listed
 from difpipe.inputs.checks.stray_codes import stray_codes
 from difpipe.inputs.formats.table import Codebook
 from difpipe.inputs.read.columns import Column, Levels, as_text, flags, is_blank, levels, stacked
 from difpipe.inputs.read.ingested import Ingested
 from difpipe.inputs.read.numerals import Unreadable, numbers
 from difpipe.inputs.scoring.labels import means_unknown
-from difpipe.inputs.text import canonical, find, number, suggestion
+from difpipe.inputs.text import BLANKS, canonical, find, number, plain, suggestion
 
 
 @dataclass(frozen=True)
 class FileStack:
-    """Files whose rows follow one another. `decimal` is their decimal mark, if the config gives it."""
+    """Files whose rows follow one another. `decimal` is their decimal mark, if the config gives it.
 
-    files: Sequence[Ingested]
+    Where a person may have several rows, `owner` has the person of each, numbered in order of appearance.
+    """
+
+    files: list[Ingested]
     decimal: str | None = None
+    owner: Array | None = None
+    later_wins: bool = False
 
     def __len__(self) -> int:
         return sum(len(file.rows) for file in self.files)
+
+    @cached_property
+    def n_people(self) -> int:
+        return len(self) if self.owner is None else int(self.owner.max()) + 1
+
+    def by_row(self, by_file: Sequence[object]) -> Array:
+        return np.repeat(np.array(by_file), [len(file.rows) for file in self.files])
+
+    def by_file(self, by_row: Array) -> list[Array]:
+        return np.split(by_row, np.cumsum([len(file.rows) for file in self.files])[:-1])
+
+    def only(self, kept: Array) -> "FileStack":
+        """The rows of a mask, in the files that keep any."""
+        parts = zip(self.files, self.by_file(kept), strict=True)
+        return FileStack([file.only(own) for file, own in parts if own.any()], self.decimal)
 
     def names(self) -> list[str]:
         return list(dict.fromkeys(name for file in self.files for name in file.columns.column_names))
@@ -42,6 +64,31 @@ class FileStack:
             for file, own in zip(self.files, self.spelled(name), strict=True)
         ]
         return stacked(parts)
+
+    def field(self, name: str) -> "Field":
+        """A column with an entry per row, and what the files say of its values."""
+        labels: dict[str, str] = {}
+        missing = []
+        for file, own in zip(self.files, self.spelled(name), strict=True):
+            for value, label in file.codebook.labels.get(own or "", {}).items():
+                if canonical(labels.setdefault(value, label)) != canonical(label):
+                    raise InputError(
+                        f"{file.file}, column '{name}': {value} is labelled '{label}' here and "
+                        f"'{labels[value]}' in an earlier file. Code the column in the same way in all files."
+                    )
+            missing += file.codebook.missing.get(own or "", [])
+        return Field(name, self.column(name), Codebook({}, {name: labels}, {name: missing}), self)
+
+    def without(self, name: str) -> Ingested | None:
+        """A file that lacks a column, and has nobody with a row in a file that has it."""
+        spelled = self.spelled(name)
+        lacking = [at for at, own in enumerate(spelled) if own is None]
+        if lacking and self.owner is not None:
+            described = np.zeros(self.n_people, dtype=bool)
+            described[self.owner[self.by_row([own is not None for own in spelled])]] = True
+            people = self.by_file(self.owner)
+            lacking = [at for at in lacking if not described[people[at]].any()]
+        return self.files[lacking[0]] if lacking else None
 
     def locate(self, row: int) -> tuple[Ingested, int]:
         """A row's file, and its position there."""
@@ -67,6 +114,17 @@ class Field:
     def where(self, person: int) -> str:
         row = person if self.rows is None else int(self.rows[person])
         return self.stack.where(row, self.name) if row >= 0 else f"Column '{self.name}'"
+
+    def files(self) -> Array:
+        """The position of each person's file in the stack, or -1."""
+        if self.rows is None:
+            return self.stack.by_row(range(len(self.stack.files)))
+        return np.append(self.stack.by_row(range(len(self.stack.files))), -1)[self.rows]
+
+    def taken(self, entries: Array) -> "Field":
+        """The field at some of its entries. -1 is for someone who has none."""
+        rows = entries if self.rows is None else np.append(self.rows, -1)[entries]
+        return replace(self, values=self.values.take(pa.array(entries, mask=entries < 0)), rows=rows)
 
     def levels(self) -> Levels:
         return levels(self.values)
@@ -106,14 +164,14 @@ class Field:
 
 @dataclass(frozen=True)
 class Roster:
-    """`background_rows` is each person's row of the background, or -1."""
+    """`background_rows` is each person's position among the background's people, or -1."""
 
     own: FileStack
     background: FileStack | None = None
     background_rows: Array | None = None
 
     def __len__(self) -> int:
-        return len(self.own)
+        return self.own.n_people
 
     def names(self) -> list[str]:
         return list(dict.fromkeys([*self.own.names(), *(self.background.names() if self.background else [])]))
@@ -121,40 +179,66 @@ class Roster:
     def field(self, name: str, setting: str) -> Field:
         """The column that a setting names. Where both files have it, each fills the other's gaps."""
         stacks = [stack for stack in (self.own, self.background) if stack and any(stack.spelled(name))]
-        if not any(all(stack.spelled(name)) for stack in stacks):
-            raise InputError(self._lacking(name, setting, stacks))
+        if all(stack.without(name) for stack in stacks):
+            raise InputError(
+                lacking(name, setting, [stack for stack in (self.own, self.background) if stack])
+            )
         fields = [self._field(name, stack) for stack in stacks]
         return fields[0] if len(fields) == 1 else _merged(*fields)
 
     def _field(self, name: str, stack: FileStack) -> Field:
-        values, rows = stack.column(name), None if stack is self.own else self.background_rows
-        if rows is not None:
-            values = values.take(pa.array(rows, mask=rows < 0))
-        labels: dict[str, str] = {}
-        missing = []
-        for file, own in zip(stack.files, stack.spelled(name), strict=True):
-            for value, label in file.codebook.labels.get(own or "", {}).items():
-                if canonical(labels.setdefault(value, label)) != canonical(label):
-                    raise InputError(
-                        f"{file.file}, column '{name}': {value} is labelled '{label}' here and "
-                        f"'{labels[value]}' in an earlier file. Code the column in the same way in all files."
-                    )
-            missing += file.codebook.missing.get(own or "", [])
-        return Field(name, values, Codebook({}, {name: labels}, {name: missing}), stack, rows)
+        field = stack.field(name)
+        if stack.owner is not None:
+            field = field.taken(_telling_rows(field, stack.owner, stack.n_people, stack.later_wins))
+        return (
+            field if stack is self.own or self.background_rows is None else field.taken(self.background_rows)
+        )
 
-    def _lacking(self, name: str, setting: str, stacks: list[FileStack]) -> str:
-        for file in self.own.files:
-            if own := find(name, list(file.varying)):
-                place = f"{file.file}, row {file.varying[own]}"
-                return f"{place}: '{name}' changes within a person, and {setting} needs one value for each."
-            if find(name, file.items):
-                return f"{setting}: '{name}' also matches responses.items. Narrow that pattern."
-        if stacks:
-            file = stacks[0].files[stacks[0].spelled(name).index(None)]
+
+def lacking(name: str, setting: str, stacks: list[FileStack]) -> str:
+    """Why the response files and the background do not give a column that a setting names."""
+    for file in stacks[0].files:
+        if own := find(name, list(file.varying)):
+            place = f"{file.file}, row {file.varying[own]}"
+            return f"{place}: '{name}' changes within a person, and {setting} needs one value for each."
+        if find(name, file.items):
+            return f"{setting}: '{name}' also matches responses.items. Narrow that pattern."
+    for stack in stacks:
+        if any(stack.spelled(name)) and (other := stack.without(name)):
             return (
-                f"{file.file}: it has no column '{name}', which {setting} names and other files have. Add it."
+                f"{other.file}: it has no column '{name}', which {setting} names and other files have. Add "
+                "it."
             )
-        return f"{setting}: no file has a column '{name}'. {suggestion(name, self.names())}"
+    names = list(dict.fromkeys(name for stack in stacks for name in stack.names()))
+    files = listed((file.file for stack in stacks for file in stack.files), 3)
+    return f"{setting}: no file has a column '{name}' ({files}). Correct the name. {suggestion(name, names)}"
+
+
+def _telling_rows(field: Field, owner: Array, n_people: int, later_wins: bool) -> Array:
+    """Each person's last row that gives a value. Unless the later wins, all that give one must agree."""
+    if pa.types.is_floating(field.values.type):
+        value = field.numbers()
+        says = 2 * ~np.isnan(value)
+    else:
+        found = field.levels()
+        forms = [canonical(text) for text in found.values]
+        by_level = [bool(form) + (form not in BLANKS and not field.is_missing(form)) for form in forms]
+        says = np.array(by_level, dtype=np.int8).take(found.index)
+        value = np.unique(forms, return_inverse=True)[1].take(found.index)
+    best = np.zeros(n_people, dtype=np.int64)
+    np.maximum.at(best, owner, np.arange(len(owner)) + (says.astype(np.int64) << 40))
+    rows = best & (2**40 - 1)
+    if not later_wins:
+        for row in np.flatnonzero((value != value.take(rows).take(owner)) & (says == 2)).tolist():
+            other = int(rows[owner[row]])
+            one, two = (plain(field.values[at].as_py()) for at in (row, other))
+            if not _same(canonical(one), canonical(two)):
+                raise InputError(
+                    f"{field.where(row)}: it is '{one}', but '{two}' in {field.stack.where(other)}, which "
+                    "has the same id. Correct one, or set responses.repeated_ids to last if the later row "
+                    "holds."
+                )
+    return rows
 
 
 def _merged(own: Field, other: Field) -> Field:
@@ -163,9 +247,9 @@ def _merged(own: Field, other: Field) -> Field:
         labels={own.name: other.codebook.labels[own.name] | own.codebook.labels[own.name]},
         missing={own.name: own.codebook.missing[own.name] + other.codebook.missing[own.name]},
     )
-    both = Field(own.name, first, book, own.stack)
-    use_other = is_blank(first)
-    differing = np.flatnonzero(flags(pc.not_equal(first, second)) & ~use_other & ~is_blank(second))
+    both = replace(own, values=first, codebook=book)
+    use_other = is_blank(first) & flags(pc.not_equal(second, ""))
+    differing = np.flatnonzero(flags(pc.not_equal(first, second)) & ~is_blank(first) & ~is_blank(second))
     ours, theirs = levels(first.take(differing)), levels(second.take(differing))
     pairs, examples, pair_of = np.unique(
         ours.index.astype(np.int64) * len(theirs.values) + theirs.index,
@@ -184,7 +268,7 @@ def _merged(own: Field, other: Field) -> Field:
                 "Correct one of them, or list the column in responses.drop to use the background's."
             )
     use_other[differing[ours_missing[pair_of]]] = True
-    return Field(own.name, pc.if_else(use_other, second, first), book, own.stack)
+    return replace(both, values=pc.if_else(use_other, second, first))
 
 
 def _same(one: str, two: str) -> bool:

@@ -13,7 +13,8 @@ from difpipe.core.errors import InputError
 from difpipe.inputs.checks.stray_codes import stray_codes
 from difpipe.inputs.limits import within
 from difpipe.inputs.people.roster import Field, Roster
-from difpipe.inputs.text import BLANKS, canonical, matching, natural, quoted
+from difpipe.inputs.people.values import DistinctValues
+from difpipe.inputs.text import matching, natural, quoted
 
 MOST_EXACT_MULTIPLIERS = 5_000_000
 
@@ -60,20 +61,18 @@ def design(config: WeightsConfig | None, people: Roster, weights: Array, kept: A
 
 def _categories(field: Field, rows: Array) -> tuple[Array, int]:
     """Number a design column's values in their own order, and count them."""
-    found = field.levels()
-    forms = [canonical(value) for value in found.values]
-    index = found.index[rows]
-    used = {forms[at] for at in np.flatnonzero(np.bincount(index))}
-    position = {form: at for at, form in enumerate(sorted(used, key=natural))}
-    codes = np.array(
-        [-1 if form in BLANKS or field.is_missing(form) else position.get(form, 0) for form in forms]
-    )[index]
+    values = DistinctValues(field, "weights")
+    index = values.index[rows]
+    used = sorted(np.flatnonzero(np.bincount(index)), key=lambda at: natural(values.forms[at]))
+    position = np.zeros(len(values.forms), dtype=np.int64)
+    position[used] = np.arange(len(used))
+    codes = np.where(values.blank, -1, position)[index]
     if (codes < 0).any():
         raise InputError(
             f"{field.where(rows[codes.argmin()])}: it is missing, and the design needs it for "
             "everyone with a weight. Fill it in, or remove the row."
         )
-    return codes, len(position)
+    return codes, len(used)
 
 
 def _jackknife(config: Jackknife, people: Roster, weights: Array, rows: Array) -> Design:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from difpipe.core.arrays import Array
+from difpipe.core.numbering import renumber
 from difpipe.inputs.text import BLANKS, plain
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
@@ -28,6 +29,10 @@ class Levels:
 
 def levels(column: Column) -> Levels:
     whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    if pa.types.is_dictionary(whole.type):
+        used, index = renumber(whole.indices.cast(pa.int32()).fill_null(len(whole.dictionary)).to_numpy())
+        values = whole.dictionary.take(pa.array(used, mask=used == len(whole.dictionary)))
+        return Levels([plain(value) for value in values.to_pylist()], index)
     encoded = _decoded(whole).dictionary_encode(null_encoding="encode")
     return Levels([plain(value) for value in encoded.dictionary.to_pylist()], encoded.indices.to_numpy())
 
@@ -64,7 +69,11 @@ def flags(booleans: Column) -> Array:
 
 def stacked(parts: Sequence[Column]) -> pa.ChunkedArray:
     """One column from several, as text if their types differ."""
-    if len({part.type for part in parts}) > 1:
+    kinds = {part.type for part in parts if not pa.types.is_null(part.type)}
+    if len(kinds) == 1:
+        kind = kinds.pop()
+        parts = [part if part.type == kind else pa.nulls(len(part), kind) for part in parts]
+    elif kinds:
         parts = [as_text(part) for part in parts]
     chunks = [part.chunks if isinstance(part, pa.ChunkedArray) else [part] for part in parts]
     return pa.chunked_array([chunk for group in chunks for chunk in group], parts[0].type)

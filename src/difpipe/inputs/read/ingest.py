@@ -1,5 +1,6 @@
 """Read one file. The result depends on that file and its reading settings alone."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -17,9 +18,11 @@ from difpipe.inputs.limits import within
 from difpipe.inputs.read.ingested import EMPTY, Ingested, TokenBlock
 from difpipe.inputs.read.long import ingest_long
 from difpipe.inputs.read.records import filled_rows, numbered_chunks, required_column, stacked_tables
-from difpipe.inputs.read.response_string import spread_string
-from difpipe.inputs.read.tokens import BLOCK_CELLS, Vocabulary, booklets_of, split
-from difpipe.inputs.text import matching, quoted
+from difpipe.inputs.read.response_string import UNNAMED_ITEMS, spread_string
+from difpipe.inputs.read.tokens import BLOCK_CELLS, NO_BOOKLET, Vocabulary, booklets_of, compact, split
+from difpipe.inputs.text import find, matching, quoted
+
+_LONG_DECIMAL = re.compile(r"\d\.\d{4}")
 
 
 def ingest(file: str, reading: Reading, folder: Path) -> Ingested:
@@ -28,31 +31,63 @@ def ingest(file: str, reading: Reading, folder: Path) -> Ingested:
     if reading.response_string:
         table = spread_string(table, reading, file)
     ids = [required_column(name, table, file, "responses.id") for name in reading.id]
-    booklet = reading.booklet and required_column(reading.booklet, table, file, "responses.booklet")
-    needed = {*ids, booklet}
+    booklet = reading.booklet and find(reading.booklet, table.names)
+    if (
+        reading.booklet and not booklet and reading.repeated_ids == "error"
+    ):  # Else another session may give it.
+        required_column(reading.booklet, table, file, "responses.booklet")
+    key = reading.key_column and required_column(reading.key_column, table, file, "responses.key_column")
+    needed = {*ids, booklet, key}
     dropped = set(matching(reading.drop, table.names)) - needed
     names = [name for name in table.names if name not in dropped]
     if reading.long:
-        return ingest_long(file, replace(table, names=names), reading, ids, booklet)
-    items = matching(reading.items, [name for name in names if name not in needed and not is_unnamed(name)])
-    if not items:
+        read = ingest_long(file, replace(table, names=names), reading, ids, booklet)
+        return _without_form(read) if reading.booklet and not booklet else read
+    patterns = reading.items or ([UNNAMED_ITEMS] if reading.response_string else [])
+    items = matching(patterns, [name for name in names if name not in needed and not is_unnamed(name)])
+    if patterns and not items:
         raise InputError(
             f"{file}: no column matches responses.items ({quoted(reading.items)}). The columns are "
             f"{quoted(table.names, 12)}. If those are not its column names, set 'skip_rows' or 'delimiter'."
         )
     measures = set() if reading.decimal == "," else set(names) - {*items, *needed}
-    chunks = (_with_floats(chunk, measures) for chunk in table.chunks)
-    return ingest_wide(file, replace(table, names=names, chunks=chunks), items, booklet)
+    chunks = _with_floats(table.chunks, measures)
+    read = ingest_wide(file, replace(table, names=names, chunks=chunks), items, booklet)
+    return _without_form(read) if reading.booklet and not booklet else read
 
 
-def _with_floats(chunk: pa.Table, measures: set[str]) -> pa.Table:
-    """Hold decimal numbers as floats. As text, a set of replicate weights takes twice the memory."""
-    columns = chunk.columns
-    for at, (name, column) in enumerate(zip(chunk.column_names, columns, strict=True)):
-        if name in measures and column.type == pa.string() and "." in str(column[:5].to_pylist()):
+def with_items(file: Ingested, items: list[str], booklet: str | None) -> Ingested:
+    """A file that was read before its items were known, with some of its columns as those."""
+    names, vocabulary = file.columns.column_names, Vocabulary(file.file)
+    within("items", len(items), file.file)
+    column, blocks = booklet and find(booklet, names), list[TokenBlock]()
+    size = max(1, BLOCK_CELLS // len(items))
+    for first in range(0, len(file.rows), size):
+        part = file.columns.slice(first, size)
+        tokens = np.stack([vocabulary.encode(part[name], name) for name in items])
+        blocks += split(tokens, first, *booklets_of(file.file, part[column] if column else None, len(part)))
+    columns, values = file.columns.drop_columns(items), tuple(vocabulary.tokens)
+    read = replace(file, columns=columns, items=tuple(items), values=values, blocks=tuple(blocks))
+    return _without_form(read) if booklet and not column else read
+
+
+def _without_form(file: Ingested) -> Ingested:
+    return replace(file, blocks=tuple(replace(block, booklet=NO_BOOKLET) for block in file.blocks))
+
+
+def _with_floats(chunks: Iterator[pa.Table], measures: set[str]) -> Iterator[pa.Table]:
+    """Hold long decimal numbers as floats. As text, a set of replicate weights takes twice the memory.
+
+    Short ones stay text, since they may be labels, and 1.10 another than 1.1.
+    """
+    for number, chunk in enumerate(chunks):
+        if number == 0:
+            texts = (name for name in measures if chunk[name].type == pa.string())
+            measures = {name for name in texts if _LONG_DECIMAL.search(str(chunk[name][:20].to_pylist()))}
+        for name in measures:
             with suppress(pa.ArrowInvalid):
-                columns[at] = column.cast(pa.float64())
-    return pa.table(columns, names=chunk.column_names)
+                chunk = chunk.set_column(chunk.column_names.index(name), name, chunk[name].cast(pa.float64()))
+        yield chunk
 
 
 def ingest_background(file: str, options: FileOptions, folder: Path) -> Ingested:
@@ -90,7 +125,7 @@ def _tokenised(file: str, table: Table, items: list[str], vocabulary: Vocabulary
         within("person-by-item cells", (int(rows.max(initial=0)) + 1 - table.first_row) * len(items), file)
         encoded = [vocabulary.encode(chunk[name], name) for name in items]
         tokens = np.stack(encoded) if items else np.zeros((0, len(rows)), dtype=np.uint8)
-        other = chunk.select(others)
+        other = pa.table({name: compact(chunk[name]) for name in others}) if others else chunk.select([])
         filled = filled_rows(other, tokens.max(axis=0, initial=EMPTY) != EMPTY)
         yield (
             (rows, other, tokens) if filled.all() else (rows[filled], other.filter(filled), tokens[:, filled])

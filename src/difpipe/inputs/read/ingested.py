@@ -4,7 +4,7 @@ A response is kept as a token, its position among the file's distinct values. Sc
 and a change of key or missing codes reads no file again.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -51,6 +51,28 @@ class TokenBlock:
         """The block's people whose token for an item is stored."""
         return slice(None) if self.places is None else self.places[self._span(row)].astype(np.intp)
 
+    def row(self, row: int) -> Array:
+        """An item's tokens for all of the block's people."""
+        if self.places is None:
+            return self.stored[row]
+        tokens = np.zeros(len(self.people), dtype=self.stored.dtype)
+        tokens[self.holders(row)] = self.tokens(row)
+        return tokens
+
+    def dense(self) -> Array:
+        """The (items, people) tokens."""
+        return self.stored if self.places is None else np.stack([*map(self.row, range(len(self.items)))])
+
+    def only(self, kept: Array, positions: Array) -> "TokenBlock":
+        """The people who are `kept` of the file's, at their new `positions`."""
+        inside = kept[self.people]
+        if inside.all():
+            return replace(self, people=positions[self.people])
+        block = TokenBlock.of(
+            self.booklet, positions[self.people[inside]], self.dense().compress(inside, axis=1)
+        )
+        return replace(block, items=self.items[block.items])
+
     def _span(self, row: int) -> int | slice:
         return row if self.bounds is None else slice(*self.bounds[row : row + 2])
 
@@ -61,6 +83,8 @@ class Ingested:
 
     In a long file a person's row is their first, the EMPTY token stands for no row at all, and `varying`
     has the columns that were left out because they change within a person, with a row where each does.
+    `keys` has the items' keys, where a long file gives them. A long file has several entries for a person
+    whose rows differ in a column that is filtered on.
     """
 
     file: str
@@ -72,6 +96,31 @@ class Ingested:
     blocks: tuple[TokenBlock, ...] = ()
     long: bool = False
     varying: dict[str, int] = field(default_factory=dict)
+    keys: dict[str, str] = field(default_factory=dict)
+
+    def only(self, kept: Array) -> "Ingested":
+        """The file with the people of a mask."""
+        if kept.all():
+            return self
+        positions = np.cumsum(kept, dtype=np.int32) - 1
+        blocks = tuple(block.only(kept, positions) for block in self.blocks if kept[block.people].any())
+        return replace(self, rows=self.rows[kept], columns=self.columns.filter(kept), blocks=blocks)
+
+    def tokens_of(self, people: Array) -> Array:
+        """The (items, people) tokens of a few people."""
+        tokens = np.zeros((len(self.items), len(people)), dtype=np.int32)
+        for block in self.blocks:
+            at = np.searchsorted(block.people, people).clip(max=len(block.people) - 1)
+            inside = block.people[at] == people
+            tokens[np.ix_(block.items, inside)] = block.dense().take(at[inside], axis=1)
+        return tokens
+
+    def n_responses(self) -> Array:
+        """How many of each person's cells are not empty."""
+        counts = np.zeros(len(self.rows), dtype=np.int32)
+        for block in self.blocks:
+            counts[block.people] = np.count_nonzero(block.dense(), axis=0)
+        return counts
 
     def where(self, person: int, column: str = "") -> str:
         """The place of a person's cell, for a message."""

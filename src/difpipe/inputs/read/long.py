@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 from difpipe.config.inputs import Reading
 from difpipe.core.arrays import Array
 from difpipe.core.errors import InputError
-from difpipe.inputs.formats.table import Codebook, Table
+from difpipe.core.numbering import renumber
+from difpipe.inputs.formats.table import Table
 from difpipe.inputs.limits import within
-from difpipe.inputs.read.columns import as_text, flags, levels
+from difpipe.inputs.read.columns import Levels, as_text, flags, levels
 from difpipe.inputs.read.ingested import EMPTY, Ingested, TokenBlock
 from difpipe.inputs.read.records import (
     filled_rows,
@@ -22,7 +23,7 @@ from difpipe.inputs.read.records import (
     stacked_tables,
 )
 from difpipe.inputs.read.tokens import BLOCK_CELLS, Vocabulary, booklets_of, split
-from difpipe.inputs.text import canonical, folded, matching, quoted
+from difpipe.inputs.text import BLANKS, canonical, find, folded, matching, quoted
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,14 @@ def ingest_long(file: str, table: Table, reading: Reading, ids: list[str], bookl
     assert reading.long
     item = required_column(reading.long.item, table, file, "responses.long.item")
     response = required_column(reading.long.response, table, file, "responses.long.response")
-    others = [name for name in table.names if name not in (item, response)]
-    vocabulary, roster = Vocabulary(file), _PeopleMet(ids)
+    key = reading.key_column and required_column(reading.key_column, table, file, "responses.key_column")
+    others = [name for name in table.names if name not in (item, response, key)]
+    # Rows of one person that differ in these columns are kept apart, to be filtered and then joined.
+    parting = [find(name, others) for name in reading.filtered_on] + [booklet] * (
+        reading.repeated_ids != "error"
+    )
+    vocabulary, roster = Vocabulary(file), _PeopleMet(list(dict.fromkeys([*ids, *filter(None, parting)])))
+    keys: dict[int, str] = {}
     # The EMPTY token is for a row that is not there. A row with an empty response is a blank.
     blank = vocabulary.tokens.setdefault(" ", len(vocabulary.tokens))
     names: dict[str, tuple[int, str]] = {}
@@ -95,11 +102,13 @@ def ingest_long(file: str, table: Table, reading: Reading, ids: list[str], bookl
         tokens[tokens == EMPTY] = blank
         person = roster.enter(chunk.select(others), rows)
         records.append(_Records(person, np.array(positions, dtype=np.int16)[found.index], tokens))
+        if key:
+            _enter_keys(keys, levels(chunk[key]), records[-1].item, rows, f"{file}, row {{}}, column '{key}'")
         within("people", len(roster.ids), file)
         within("person-by-item cells", len(roster.ids) * len(names), file)
     everything = [name for _, name in names.values()]
     dropped = set(matching(reading.drop, everything))
-    items = [name for name in matching(reading.items, everything) if name not in dropped]
+    items = [name for name in matching(reading.items or ["*"], everything) if name not in dropped]
     if not items:
         raise InputError(
             f"{file}: nothing in column '{item}' matches responses.items ({quoted(reading.items)}). "
@@ -111,19 +120,31 @@ def ingest_long(file: str, table: Table, reading: Reading, ids: list[str], bookl
     wanted = np.array([names[folded(name)][0] for name in items])
     booklets, positions_of = booklets_of(file, columns[booklet] if booklet else None, len(roster.ids))
     blocks: list[TokenBlock] = []
-    for first, tokens in _pivoted(file, records, roster.ids, everything, wanted):
+    for first, tokens in _pivoted(file, records, roster.ids, everything, wanted, reading.repeated_ids, blank):
         blocks += split(tokens, first, booklets, positions_of[first : first + tokens.shape[1]])
     return Ingested(
         file,
         np.concatenate(roster.rows),
         columns,
-        _shared_codebook(table.codebook, response, items),
+        table.codebook.for_items(response, items),
         tuple(items),
         tuple(vocabulary.tokens),
         tuple(blocks),
         long=True,
         varying=dict(sorted(roster.varying.items())),
+        keys={everything[at]: keys[at] for at in wanted if at in keys},
     )
+
+
+def _enter_keys(keys: dict[int, str], given: Levels, item: Array, rows: Array, where: str) -> None:
+    pairs, index = renumber(item.astype(np.int64) * len(given.values) + given.index)
+    for at, pair in enumerate(pairs.tolist()):
+        position, key = pair // len(given.values), given.values[pair % len(given.values)]
+        if canonical(key) not in BLANKS and canonical(keys.setdefault(position, key)) != canonical(key):
+            raise InputError(
+                f"{where.replace('{}', str(rows[(index == at).argmax()]))}: the key is '{key}', and "
+                f"'{keys[position]}' in another row of the item. Give each form's keys in the item table."
+            )
 
 
 def _filled_chunks(file: str, table: Table, required: list[str]) -> Iterator[tuple[pa.Table, Array]]:
@@ -143,7 +164,13 @@ def _filled_chunks(file: str, table: Table, required: list[str]) -> Iterator[tup
 
 
 def _pivoted(
-    file: str, records: list[_Records], ids: pa.Array, names: list[str], wanted: Array
+    file: str,
+    records: list[_Records],
+    ids: pa.Array,
+    names: list[str],
+    wanted: Array,
+    repeated: str,
+    blank: int,
 ) -> Iterator[tuple[int, Array]]:
     """The (wanted items, people) tokens of one run of people after another, with where each run starts."""
     row_of = np.full(len(names), -1)
@@ -160,22 +187,26 @@ def _pivoted(
                 taken &= row_of[part.item] >= 0
                 cells = (row_of[part.item[taken]] * width + (part.person[taken] - first)).astype(np.int32)
                 tokens[cells] = part.token[taken]
-                placed.append(cells)
-        if np.count_nonzero(tokens) < sum(map(len, placed)):
-            ordered = np.sort(np.concatenate(placed))
-            row, person = divmod(ordered[1:][np.diff(ordered) == 0][0], width)
-            raise InputError(
-                f"{file}: id '{ids[first + person]}' has more than one row for item '{names[wanted[row]]}'. "
-                "Keep one, or add the column that tells these people apart to responses.id."
-            )
+                placed.append((cells, part.token[taken]))
+        if np.count_nonzero(tokens) < sum(len(cells) for cells, _ in placed):
+            cells, given = map(np.concatenate, zip(*placed, strict=True))
+            if len(clashes := _settle(tokens, cells, given, repeated, blank)):
+                row, person = divmod(clashes[0], width)
+                raise InputError(
+                    f"{file}: id '{ids[first + person]}' has more than one row for item "
+                    f"'{names[wanted[row]]}'. Keep one, set responses.repeated_ids to last, leave the "
+                    "others out with 'exclude', or add the column that tells these people apart to "
+                    "responses.id."
+                )
         yield first, tokens.reshape(len(wanted), width)
 
 
-def _shared_codebook(codebook: Codebook, response: str, items: list[str]) -> Codebook:
-    """The response column's labels and missing codes hold for every item."""
-    labels, missing = codebook.labels.get(response), codebook.missing.get(response)
-    return Codebook(
-        codebook.descriptions,
-        codebook.labels | (dict.fromkeys(items, labels) if labels else {}),
-        codebook.missing | (dict.fromkeys(items, missing) if missing else {}),
-    )
+def _settle(tokens: Array, cells: Array, given: Array, repeated: str, blank: int) -> Array:
+    """Put the last response of each repeated cell into `tokens`, and give the cells that may not repeat."""
+    order = np.argsort(cells, kind="stable")
+    if repeated != "error":
+        order = order[given[order] != blank]
+    cells, given = cells[order], given[order]
+    is_last = np.append(np.diff(cells) != 0, True)[: len(cells)]
+    tokens[cells[is_last]] = given[is_last]
+    return cells[{"error": ~is_last, "join": given != tokens[cells], "last": slice(0)}[repeated]]

@@ -17,6 +17,8 @@ from difpipe.inputs.read.columns import is_numeric
 from difpipe.inputs.read.records import numbered_chunks, required_column
 from difpipe.inputs.text import is_pattern
 
+UNNAMED_ITEMS = "character *"  # Until the item table names them.
+
 
 def spread_string(table: Table, reading: Reading, file: str) -> Table:
     """Give each character its column, named by `reading.items` or, for a pattern like item*, numbered."""
@@ -30,7 +32,7 @@ def spread_string(table: Table, reading: Reading, file: str) -> Table:
     else:
         length = pc.max(pc.utf8_length(_strings(first, column, file))).as_py()
     within("items", length, file)
-    items = _item_names(reading.items, length, file)
+    items = _item_names(reading.items or [UNNAMED_ITEMS], length, file)
     others = [name for name in table.names if name != column]
 
     def chunks() -> Iterator[pa.Table]:

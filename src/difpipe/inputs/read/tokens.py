@@ -1,8 +1,10 @@
 """Turn columns of responses into blocks of tokens."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from string import ascii_letters, punctuation
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -11,15 +13,17 @@ from difpipe.core.arrays import Array
 from difpipe.inputs.limits import within
 from difpipe.inputs.read.columns import Column, is_numeric, levels
 from difpipe.inputs.read.ingested import EMPTY, TokenBlock
-from difpipe.inputs.text import BLANKS, canonical
+from difpipe.inputs.text import BLANKS, canonical, na_is_a_code
 
 BLOCK_CELLS = 64_000_000
 SMALL_NUMBERS = 100
 NO_BOOKLET = "unknown"
+Name = TypeVar("Name")
 
 
 # Small numbers and single characters have fixed tokens, so that the usual responses need no hashing.
 _FIXED = list(dict.fromkeys(["", *map(str, range(SMALL_NUMBERS)), *ascii_letters, *punctuation]))
+_FIXED_TEXTS = pa.array(_FIXED)
 _BY_BYTE = np.array(
     [_FIXED.index(chr(byte)) if chr(byte) in _FIXED else EMPTY for byte in range(256)], np.uint8
 )
@@ -35,9 +39,12 @@ class Vocabulary:
     def encode(self, column: Column, name: str) -> Array:
         if column.null_count == len(column):
             return np.zeros(len(column), dtype=np.uint8)
+        if pa.types.is_dictionary(column.type):
+            return self._by_level(column, name)
         quick = _small_numbers(column) if is_numeric(column) else _characters(column)
-        if quick is not None:
-            return quick
+        return self._by_level(column, name) if quick is None else quick
+
+    def _by_level(self, column: Column, name: str) -> Array:
         found = levels(column)
         tokens = [self.tokens.setdefault(value, len(self.tokens)) for value in found.values]
         remedy = "If the column is not an item, list it in responses.drop."
@@ -58,7 +65,7 @@ def _small_numbers(column: Column) -> Array | None:
 
 def _characters(column: Column) -> Array | None:
     """The tokens of text that has at most one byte per cell, straight from Arrow's buffers."""
-    if column.type != pa.string() or column.null_count:
+    if column.type != pa.string() or column.null_count or not 0 < column.nbytes <= 6 * len(column):
         return None
     whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     _, offset_bytes, text = whole.buffers()
@@ -74,16 +81,24 @@ def _characters(column: Column) -> Array | None:
     return tokens
 
 
+def compact(column: Column) -> Column:
+    """Text of one character a cell, such as F and M, at a byte each in place of five."""
+    tokens = _characters(column)
+    return column if tokens is None else pa.DictionaryArray.from_arrays(tokens, _FIXED_TEXTS, safe=False)
+
+
 def booklets_of(file: str, column: Column | None, n_people: int) -> tuple[list[str], Array]:
     """The booklets' names, and each person's position among them. Without a column, the file is one."""
     if column is None:
         return [file], np.zeros(n_people, dtype=np.int32)
     found = levels(column)
     within("booklets", len(found.values), file, "Check responses.booklet; an adaptive test needs none.")
-    return [NO_BOOKLET if canonical(name) in BLANKS else name for name in found.values], found.index
+    named = {"NA"} if na_is_a_code(found.values) else set()
+    names = [name if name in named or canonical(name) not in BLANKS else NO_BOOKLET for name in found.values]
+    return names, found.index
 
 
-def people_by_booklet(names: list[str], booklet: Array) -> list[tuple[str, Array]]:
+def people_by_booklet(names: Sequence[Name], booklet: Array) -> list[tuple[Name, Array]]:
     if len(names) == 1:
         return [(names[0], np.arange(len(booklet), dtype=np.int32))]
     order = np.argsort(booklet.astype(np.int16), kind="stable").astype(np.int32)
@@ -100,7 +115,7 @@ def split(tokens: Array, first: int, names: list[str], booklet: Array) -> Iterat
 
 def short_names(files: list[str]) -> dict[str, str]:
     """Booklet names for files: without folder and extension, where that keeps them apart."""
-    stems = [PurePath(file.removesuffix(".gz")).stem for file in files]
+    stems = [PurePath(re.sub(r"(?i)\.gz$", "", file)).stem for file in files]
     return dict(
         zip(files, stems if len({canonical(stem) for stem in stems}) == len(files) else files, strict=True)
     )

@@ -1,6 +1,7 @@
 """Lay scored responses out by booklet, without the people who have none."""
 
 from collections import defaultdict
+from itertools import groupby
 
 import numpy as np
 
@@ -10,31 +11,39 @@ from difpipe.core.responses import NOT_ADMINISTERED, Booklet, Items, Responses
 from difpipe.inputs.checks.garbled import refuse_garbled
 from difpipe.inputs.limits import within
 from difpipe.inputs.scoring.item_table import MISSING_CODES
-from difpipe.inputs.scoring.scored import Piece, Scored
+from difpipe.inputs.scoring.pieces import Piece
+from difpipe.inputs.scoring.scored import Scored
 from difpipe.inputs.scoring.values import is_administered
-from difpipe.inputs.text import canonical, natural
+from difpipe.inputs.text import label_forms, natural
 
 TRANSPOSE_PEOPLE = 2048
 
 
-def lay_out(scored: Scored, blank: str, eligible: Array, renamed: dict[str, str]) -> tuple[Responses, Array]:
+def lay_out(scored: Scored, blank: str, eligible: Array) -> tuple[Responses, Array]:
     """The responses of the eligible people who have any, and a mask of those people."""
+    spelled = list(dict.fromkeys(piece.block.booklet for piece in scored.pieces))
+    forms = dict(zip(spelled, label_forms(spelled, lambda: _names_by_file(scored.pieces)), strict=True))
     by_booklet: dict[str, list[Piece]] = defaultdict(list)
     names: dict[str, str] = {}
     for piece in scored.pieces:
-        name = renamed.get(piece.block.booklet, piece.block.booklet)
-        by_booklet[names.setdefault(canonical(name), name)].append(piece)
+        by_booklet[names.setdefault(forms[piece.block.booklet], piece.block.booklet)].append(piece)
     within("booklets", len(names), "responses.booklet")
     refuse_garbled(names.values(), names.values(), "responses.booklet")
     booklets = [
         _booklet(name, pieces, scored, MISSING_CODES[blank], eligible) for name, pieces in by_booklet.items()
     ]
-    return numbered(scored.items, booklets, len(eligible))
+    return _numbered(scored.items, booklets, len(eligible))
 
 
-def numbered(items: Items, booklets: list[Booklet], n_rows: int) -> tuple[Responses, Array]:
-    """Renumber the booklets' people from rows of the input to positions among those who are kept."""
-    kept = np.zeros(n_rows, dtype=bool)
+def _names_by_file(pieces: list[Piece]) -> list[list[str]]:
+    return [
+        [piece.block.booklet for piece in own] for _, own in groupby(pieces, lambda piece: piece.file.file)
+    ]
+
+
+def _numbered(items: Items, booklets: list[Booklet], n_people: int) -> tuple[Responses, Array]:
+    """Renumber the booklets' people to positions among those who are kept."""
+    kept = np.zeros(n_people, dtype=bool)
     for booklet in booklets:
         kept[booklet.people] = True
     if not kept.any():
@@ -81,8 +90,7 @@ def _widened(part: Array, piece: Piece, items: Array, blank: int) -> Array:
     if np.array_equal(piece.items, items):
         return part
     whole = np.full((len(items), part.shape[1]), NOT_ADMINISTERED, dtype=np.int8)
-    if not piece.file.long:
-        whole[np.isin(items, piece.file_items)] = blank
+    whole[np.isin(items, list(piece.offered))] = blank
     carried = np.isin(piece.items, items)
     whole[np.searchsorted(items, np.array(piece.items, dtype=np.intp)[carried])] = part[carried]
     return whole

@@ -37,6 +37,8 @@ def options_table(scored: Scored, groups: Groups, kept: Array) -> pd.DataFrame:
 
 def _option(response: Response, scores: ItemScores) -> Option | None:
     code = scores.codes[response]
+    if code >= 0 and response.key:  # Its forms letter the options differently.
+        return ("key", True) if code else ("other", False)
     if code >= 0:
         return response.label.rstrip("* ") or answer(response.value).upper(), code > 0
     return ("omitted", False) if code == OMITTED else None
@@ -55,7 +57,7 @@ def _counts(scored: Scored, groups: Groups, kept: Array) -> dict[int, dict[Optio
                 continue
             chosen = {token: _option(response, scored.scores[item]) for token, response in responses.items()}
             options = list(dict.fromkeys(filter(None, chosen.values())))
-            lookup = np.full(len(piece.file.values), len(options), dtype=np.int32)
+            lookup = np.full(max(responses, default=0) + 1, len(options), dtype=np.int32)
             for token, option in chosen.items():
                 lookup[token] = options.index(option) if option else len(options)
             people, choice = piece.block.holders(row), lookup.take(piece.block.tokens(row))

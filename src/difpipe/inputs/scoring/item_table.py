@@ -1,38 +1,29 @@
 """Each item's scoring rule: its row of the item table, filled in from the config."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from difpipe.config.inputs import Scoring
 from difpipe.core.errors import InputError
 from difpipe.core.responses import NOT_ADMINISTERED, NOT_REACHED, OMITTED
-from difpipe.inputs.formats.table import is_unnamed
 from difpipe.inputs.limits import within
 from difpipe.inputs.problems import Problems
-from difpipe.inputs.read.ingested import Ingested
 from difpipe.inputs.text import (
     BLANKS,
     FALSE,
     TRUE,
-    bare,
     canonical,
     folded,
     is_pattern,
     matching,
     missing_spellings,
     number,
-    plain,
     quoted,
 )
 
 MISSING_CODES = {"omitted": OMITTED, "not_reached": NOT_REACHED, "not_administered": NOT_ADMINISTERED}
 ROLES = ("operational", "field_test", "drop")
-RULE_COLUMNS = ("item", "key", "min_score", "max_score", "role", "reverse", "score_map", *MISSING_CODES)
-OTHER_NAMES = {
-    "item": ("itemid", "itemname"),
-    "key": ("answerkey", "correctanswer", "correctoption", "answer"),
-}
 
 
 @dataclass(frozen=True)
@@ -51,45 +42,25 @@ class Rule:
     own_max: bool = False
     reverse: bool = False
     role: str = "operational"
+    form_keys: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class ItemRow:
-    """A row of the item table: its filled rule cells, its labels, and its place for a message."""
+    """A row of the item table: its filled rule cells, its labels, and its place for a message.
+
+    `form_keys` has the key in each form, by canonical name, where the forms' keys differ.
+    """
 
     cells: dict[str, str]
     labels: dict[str, str]
     where: str
+    form_keys: dict[str, str] = field(default_factory=dict)
 
 
-def rule_columns(names: Iterable[str]) -> dict[str, str]:
-    """Which of RULE_COLUMNS each of a table's columns is, for those that are one."""
-    spelled = {bare(name): name for name in names}
-    found = {}
-    for column in RULE_COLUMNS:
-        if forms := [form for form in (bare(column), *OTHER_NAMES.get(column, ())) if form in spelled]:
-            found[spelled[forms[0]]] = column
-    return found
-
-
-def item_rows(table: Ingested) -> dict[str, ItemRow]:
-    """The item table's rows, by folded item name."""
-    given = table.columns.to_pydict()
-    meaning = rule_columns(given)
-    if "item" not in meaning.values():
-        raise InputError(f"{table.file}: the item table needs a column 'item'. It has {quoted(given)}.")
-    rows: dict[str, ItemRow] = {}
-    for position in range(table.columns.num_rows):
-        texts = {name: plain(values[position]) for name, values in given.items()}
-        cells = {rule: texts[name] for name, rule in meaning.items() if folded(texts[name]) not in BLANKS}
-        labels = {name: text for name, text in texts.items() if name not in meaning and not is_unnamed(name)}
-        row = ItemRow(cells, labels, table.where(position))
-        if "item" not in cells:
-            raise InputError(f"{row.where}: it names no item. Name it, or remove the row.")
-        earlier = rows.setdefault(folded(cells["item"]), row)
-        if earlier.cells != row.cells:
-            raise InputError(f"{row.where}: item '{cells['item']}' already has another row. Keep one.")
-    return rows
+def no_answer_codes(scoring: Scoring) -> frozenset[str]:
+    """Blanks and the config's missing codes, in canonical form."""
+    return BLANKS | {canonical(code) for kind in MISSING_CODES for code in getattr(scoring, kind)}
 
 
 def item_rules(items: Sequence[str], scoring: Scoring, rows: dict[str, ItemRow]) -> list[Rule]:
@@ -101,19 +72,14 @@ def item_rules(items: Sequence[str], scoring: Scoring, rows: dict[str, ItemRow])
         scoring.min_score,
         scoring.max_score,
     )
-    for setting, names in (("reverse", scoring.reverse), ("keys", scoring.keys)):
+    by_item = scoring.keys if isinstance(scoring.keys, dict) else {}
+    for setting, names in (("reverse", scoring.reverse), ("keys", by_item)):
         for name in names:
             if not matching([name], items):
                 problems.add(f"responses.{setting}: '{name}' is not an item. The items are {quoted(items)}.")
-    if rows and not any(folded(item) in rows for item in items):
-        first = next(iter(rows.values()))
-        problems.add(
-            f"{first.where}: neither '{first.cells['item']}' nor any other row of the item table "
-            f"names an item of the test, which has {quoted(items, 4)}. Use the same names."
-        )
     reverse = set(matching(scoring.reverse, items))
-    patterns_first = sorted(scoring.keys, key=lambda name: not is_pattern(name))
-    keys = {item: scoring.keys[name] for name in patterns_first for item in matching([name], items)}
+    patterns_first = sorted(by_item, key=lambda name: not is_pattern(name))
+    keys = {item: by_item[name] for name in patterns_first for item in matching([name], items)}
     rules = []
     for item in items:
         rule = replace(usual, key=keys.get(item, ""), reverse=item in reverse) if keys or reverse else usual
@@ -126,10 +92,13 @@ def item_rules(items: Sequence[str], scoring: Scoring, rows: dict[str, ItemRow])
 
 def _overridden(rule: Rule, row: ItemRow, listed: dict[str, list[object]]) -> Rule:
     cells = row.cells
-    role = re.sub(r"[ -]", "_", cells.get("role", ROLES[0]).casefold())
+    role = cells.get("role", ROLES[0])
     reverse = canonical(cells.get("reverse", rule.reverse))
     if role not in ROLES:
-        raise InputError(f"{row.where}, column 'role': '{cells['role']}' is not one of {quoted(ROLES)}.")
+        raise InputError(
+            f"{row.where}: the role '{role}' is not OP, FT or one of {quoted(ROLES)}. Say which it means in "
+            f"responses.item_table.roles, as {{{role}: drop}}."
+        )
     if reverse not in (*TRUE, *FALSE, "1", "0"):
         raise InputError(f"{row.where}, column 'reverse': '{cells['reverse']}' is neither yes nor no.")
     own = {kind: re.split(r"[\s,;|]+", cells[kind].strip("[]")) for kind in MISSING_CODES if kind in cells}
@@ -144,6 +113,7 @@ def _overridden(rule: Rule, row: ItemRow, listed: dict[str, list[object]]) -> Ru
         own_max="max_score" in cells,
         reverse=reverse in (*TRUE, "1"),
         role=role,
+        form_keys=row.form_keys,
     )
 
 
@@ -153,9 +123,9 @@ def _checked(rule: Rule, item: str) -> Rule:
         within("score categories", span + 1, f"item '{item}'", "Merge categories with a score_map.")
         if span < 1 and not rule.key:
             raise InputError(f"Item '{item}': its max_score must be above its min_score.")
-    if rule.key and (rule.own_map or rule.reverse or (rule.own_max and rule.max_score != 1)):
+    if rule.key and (rule.own_map or rule.reverse):
         raise InputError(
-            f"Item '{item}': a key scores 0 or 1, so it goes with no score_map, reverse or other max_score. "
+            f"Item '{item}': a key scores 0 or 1, so it goes with no score_map or reverse. "
             "Remove those, or replace the key by a score_map such as 'B=2; A=0; C=0'."
         )
     return rule

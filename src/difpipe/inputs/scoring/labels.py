@@ -11,6 +11,9 @@ _MISSING = {
 }
 _NO_ANSWER = re.compile(r"miss(ing)?|unknown|refus(ed|al)|no answer|not stated|(i )?do(n['’]t| not) know")
 _CREDIT = re.compile(r"\b(no|partial|full) credit\b", re.IGNORECASE)
+_MARK = re.compile(
+    r"(?:(incorrect|wrong)|(partially correct)|(?:fully )?correct)(?: response| answer)?", re.IGNORECASE
+)
 
 
 def missing_code(label: str) -> int | None:
@@ -34,4 +37,17 @@ def credit(label: str, labels: tuple[str, ...]) -> int | None:
     if found := _CREDIT.search(label):
         has_partial = any("partial credit" in other.casefold() for other in labels)
         return {"no": 0, "partial": 1, "full": 1 + has_partial}[found[1].lower()]
+    return None
+
+
+def is_marked(label: str) -> bool:
+    """Whether a label says that its code is a marked answer, and so no missing code."""
+    return bool(label and (_MARK.fullmatch(label) or re.fullmatch("(?i)(partial|full) credit", label)))
+
+
+def mark(label: str, labels: tuple[str, ...]) -> int | None:
+    """The score of a code that is labelled incorrect, partially correct or correct."""
+    if found := _MARK.fullmatch(label):
+        has_partial = any("partially correct" in other.casefold() for other in labels)
+        return 0 if found[1] else 1 if found[2] else 1 + has_partial
     return None

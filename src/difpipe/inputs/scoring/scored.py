@@ -1,46 +1,36 @@
 """Score one test's files together, so that every item has one range whichever files it is in."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
 
-from difpipe.config.inputs import Scoring
+from difpipe.config.inputs import ResponsesConfig
 from difpipe.core.arrays import Array
 from difpipe.core.errors import InputError
 from difpipe.core.responses import NOT_ADMINISTERED, OMITTED, Items
-from difpipe.inputs.checks.consistency import check_item_names
+from difpipe.core.tables import Note
 from difpipe.inputs.checks.garbled import refuse_garbled
 from difpipe.inputs.limits import within
 from difpipe.inputs.problems import Problems
-from difpipe.inputs.read.ingested import Ingested, TokenBlock
+from difpipe.inputs.read.ingested import Ingested
+from difpipe.inputs.scoring.identity import Identified
 from difpipe.inputs.scoring.item_table import ItemRow, Rule, item_rules
+from difpipe.inputs.scoring.joining import joined
 from difpipe.inputs.scoring.keys import ENOUGH_ANSWERS, answer
+from difpipe.inputs.scoring.pieces import Piece, pieces_of, tallies
 from difpipe.inputs.scoring.ranges import ItemFault
-from difpipe.inputs.scoring.values import BLANK, ItemScores, Response, score_items
-from difpipe.inputs.text import canonical, folded, quoted
+from difpipe.inputs.scoring.values import ALL_OR_NOTHING, BLANK, ItemScores, score_items
+from difpipe.inputs.text import DASHES, bare, folded, quoted
 
-FEW_TOKENS = 16
-
-
-@dataclass(frozen=True)
-class Piece:
-    """A block, placed in its test.
-
-    `people` are positions among all files' people, and `file_items` the test's items that the file has a
-    column for. For each of the block's items that the test keeps, `rows` has its row of the tokens,
-    `items` its position in the test, and `responses` what its tokens mean.
-    """
-
-    file: Ingested
-    block: TokenBlock
-    people: Array
-    file_items: list[int]
-    rows: list[int]
-    items: list[int]
-    responses: list[dict[int, Response]]
+_CONSTRUCTED = re.compile(
+    r"[se]?cr|oe|er|sa|fr|constructed.*|open.*|freeresponse|(short|extended)(answer|response)|essay|grid.*|numeric.*"
+)
+_SELECTED = re.compile(r"mcq?|sr|tf|multiplechoice|selected.*|choice")
+_TYPE_HEADERS = ("itemtype", "type", "format", "itemformat", "responsetype")
 
 
 @dataclass(frozen=True)
@@ -51,49 +41,89 @@ class Scored:
     rules: list[Rule]
     scores: list[ItemScores]
     pieces: list[Piece]
+    notes: list[Note]
 
     def codes(self, piece: Piece, blank: int) -> tuple[Array, Array]:
         """The piece's (items, people) scores and missing codes, and who has a response among them.
 
-        `blank` is the code for an empty cell, which is no response whatever it counts as.
+        `blank` is the code for an empty cell, which is no response whatever it counts as. Nor is a dash,
+        which is all that an attempt has that was never finished.
         """
-        block, empty = piece.block, NOT_ADMINISTERED if piece.file.long else blank
-        codes = np.full((len(piece.rows), len(block.people)), empty, dtype=np.int8)
-        answered = np.zeros(len(block.people), dtype=bool)
-        lookup = np.full(len(piece.file.values), NOT_ADMINISTERED if piece.file.long else BLANK, np.int8)
+        block = piece.block
+        codes = np.empty((len(piece.rows), len(block.people)), dtype=np.int8)
+        idle = np.arange(len(block.people))
         for out, row, item, responses in zip(codes, piece.rows, piece.items, piece.responses, strict=True):
-            lookup[list(responses)] = [self.scores[item].codes[response] for response in responses.values()]
-            people, own = block.holders(row), lookup.take(block.tokens(row), mode="clip")
-            answered[people] |= (own >= 0) | (own == OMITTED)
-            out[people] = own + (own == BLANK) * np.int8(blank - BLANK)
+            table = np.full(
+                max(responses, default=0) + 1, BLANK if item in piece.offered else NOT_ADMINISTERED, np.int8
+            )
+            table[list(responses)] = [self.scores[item].codes[response] for response in responses.values()]
+            tokens = block.row(row)
+            if len(idle):
+                is_response = table >= 0
+                is_response[
+                    [
+                        token
+                        for token, r in responses.items()
+                        if table[token] == OMITTED and r.value not in DASHES
+                    ]
+                ] = True
+                idle = idle[~is_response.take(tokens[idle])]
+            np.where(table == BLANK, np.int8(blank), table).take(tokens, out=out, mode="clip")
+        answered = np.ones(len(block.people), dtype=bool)
+        answered[idle] = False
         return codes, answered
 
 
-def score(files: Sequence[Ingested], scoring: Scoring, rows: dict[str, ItemRow]) -> Scored:
+def score(identified: Identified, config: ResponsesConfig, owner: Array | None = None) -> Scored:
+    """`owner` is the person of each of the files' rows, where a person may have several."""
+    files, rows = identified.files, identified.rows
     names = item_names(files, rows)
-    names, rules = _undropped(names, item_rules(names, scoring, rows))
+    names, rules = _undropped(names, item_rules(names, config, rows))
     written = {text for rule in rules for text in (*rule.key.split("|"), *rule.missing, *rule.score_map)}
     for file in files:
         refuse_garbled(file.values, written, file.file)
-    tallies: list[Counter[Response]] = [Counter() for _ in names]
-    pieces = list(_pieces(files, names, tallies))
-    outcomes = score_items(tallies, rules, scoring.letter_order)
-    _report(
-        {item: fault for item, fault in enumerate(outcomes) if isinstance(fault, ItemFault)}, names, pieces
-    )
+    read = list(pieces_of(files, names, rules))
+    pieces, notes = (read, []) if owner is None else joined(read, names, rules, owner, config)
+    outcomes = score_items(tallies(pieces, len(names)), rules, config.letter_order)
+    _report({item: fault for item, fault in enumerate(outcomes) if isinstance(fault, ItemFault)}, names, read)
     scores = [outcome for outcome in outcomes if isinstance(outcome, ItemScores)]
-    if scoring.min_score is None:
-        _check_origins(pieces, scores)
-    return Scored(items_of(names, [item.max_score for item in scores], rules), rules, scores, pieces)
+    if config.min_score is None:
+        _check_origins(read, scores)
+    notes = [*identified.notes, *notes, *_weighted_items(names, rules, scores)]
+    return Scored(_items(names, rules, scores, rows), rules, scores, pieces, notes)
 
 
-def items_of(names: Sequence[str], max_scores: Sequence[int], rules: Sequence[Rule]) -> Items:
+def _items(names: list[str], rules: list[Rule], scores: list[ItemScores], rows: dict[str, ItemRow]) -> Items:
     field_test = np.array([rule.role == "field_test" for rule in rules])
     if field_test.all():
         raise InputError(
             "Every item is a field-test item, so there is no total to match on. Check the roles."
         )
-    return Items(tuple(names), np.array(max_scores, dtype=np.int64), field_test)
+    max_scores = np.array([item.max_score for item in scores], dtype=np.int64)
+    return Items(tuple(names), max_scores, field_test, _constructed(names, scores, rows))
+
+
+def _constructed(names: list[str], scores: list[ItemScores], rows: dict[str, ItemRow]) -> Array | None:
+    """By the item table's column of types, or else as having no key where other items do."""
+    has_keys, found = any(item.key for item in scores), []
+    for name, item in zip(names, scores, strict=True):
+        labels = rows[folded(name)].labels if folded(name) in rows else {}
+        kind = next((bare(label) for header, label in labels.items() if bare(header) in _TYPE_HEADERS), "")
+        found.append(
+            bool(_CONSTRUCTED.fullmatch(kind))
+            or (has_keys and not item.key and not _SELECTED.fullmatch(kind))
+        )
+    return np.array(found) if any(found) else None
+
+
+def _weighted_items(names: list[str], rules: list[Rule], scores: list[ItemScores]) -> list[Note]:
+    weighted = [
+        name
+        for name, rule, item in zip(names, rules, scores, strict=True)
+        if item.method == ALL_OR_NOTHING or (item.key and rule.own_max and rule.max_score != 1)
+    ]
+    message = f"{quoted(weighted)}: right or wrong, and worth other than 1 point. Each counts 1 in the total."
+    return [Note("all_or_nothing", message)] if weighted else []
 
 
 def item_names(files: Sequence[Ingested], rows: dict[str, ItemRow]) -> list[str]:
@@ -108,8 +138,6 @@ def item_names(files: Sequence[Ingested], rows: dict[str, ItemRow]) -> list[str]
         for item in file.items:
             names.setdefault(folded(item), item)
     within("items", len(names), "responses.items")
-    listed = [row.cells["item"] for row in rows.values()]
-    check_item_names({file.file: file.items for file in files} | {"the item table": listed})
     if files[0].long and set(names) <= set(rows):
         return [names[form] for form in rows if form in names]
     return list(names.values())
@@ -125,49 +153,12 @@ def _undropped(names: list[str], rules: list[Rule]) -> tuple[list[str], list[Rul
     return [names[at] for at in kept], [rules[at] for at in kept]
 
 
-def _pieces(files: Sequence[Ingested], names: list[str], tallies: list[Counter[Response]]) -> Iterator[Piece]:
-    position = {folded(name): at for at, name in enumerate(names)}
-    first = 0
-    for file in files:
-        places = [position.get(folded(name)) for name in file.items]
-        file_items = [item for item in places if item is not None]
-        for block in file.blocks:
-            piece = Piece(file, block, block.people + first, file_items, [], [], [])
-            for row, column in enumerate(block.items):
-                if (item := places[column]) is None:
-                    continue
-                counts = _count(block.tokens(row))
-                used = (np.flatnonzero(counts[1:]) + 1).tolist()
-                responses = {token: _response(file, file.items[column], file.values[token]) for token in used}
-                for token, response in responses.items():
-                    tallies[item][response] += int(counts[token])
-                piece.rows.append(row)
-                piece.items.append(item)
-                piece.responses.append(responses)
-            yield piece
-        first += len(file.rows)
-
-
-def _count(tokens: Array) -> Array:
-    """How often each token occurs. For a few, comparing is many times quicker than `bincount`."""
-    highest = int(tokens.max(initial=0))
-    if highest > FEW_TOKENS:
-        return np.bincount(tokens)
-    return np.array([np.count_nonzero(tokens == token) for token in range(highest + 1)])
-
-
-def _response(file: Ingested, item: str, text: str) -> Response:
-    book, value = file.codebook, canonical(text)
-    labels = tuple(book.labels.get(item, {}).values())
-    return Response(value, book.label(item, value), book.is_missing(item, value), labels)
-
-
 def _check_origins(pieces: list[Piece], scores: list[ItemScores]) -> None:
     """One file coded 0/1 and another 1/2 would pass together as items scored 0 to 2."""
     for _, own in groupby(pieces, lambda piece: piece.file.file):
         same_file = list(own)
         given = [
-            (item, scores[item].codes[response])
+            (item, scores[item].codes.get(response, 1))
             for piece in same_file
             for item, responses in zip(piece.items, piece.responses, strict=True)
             for response in responses.values()

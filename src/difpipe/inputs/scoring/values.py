@@ -1,7 +1,7 @@
 """Decide what each distinct response to an item scores. This sees values and counts, never people."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,18 +15,24 @@ from difpipe.inputs.text import BLANKS, number
 # An empty cell, until the booklet shows whether the item was in it.
 BLANK = -4
 
+ALL_OR_NOTHING = "all or nothing"
+
 _TRUTH = {"false": 0.0, "true": 1.0}
 _RANGE = re.compile(r"(-?\d+)-(-?\d+)")
 
 
 @dataclass(frozen=True)
 class Response:
-    """A canonical value, with what its file says of it. `labels` are all the value labels of its item."""
+    """A canonical value, with what its file says of it. `labels` are all the value labels of its item.
+
+    `key` is that of its form, for an item whose key differs between forms.
+    """
 
     value: str
     label: str = ""
     declared_missing: bool = False
     labels: tuple[str, ...] = ()
+    key: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ def score_items(
     tallies: Sequence[Counter[Response]], rules: Sequence[Rule], letter_order: str | None
 ) -> list[ItemScores | ItemFault]:
     missing = [
-        {response: code for response in tally if (code := _missing_code(response, rule)) is not None}
+        {response: code for response in tally if (code := missing_code(response, rule)) is not None}
         for tally, rule in zip(tallies, rules, strict=True)
     ]
     answers = [
@@ -51,7 +57,7 @@ def score_items(
         for tally, codes in zip(tallies, missing, strict=True)
     ]
     marks = keys.option_marks(
-        (rule.key for rule in rules if rule.key),
+        (key for rule in rules for key in (rule.key, *rule.form_keys.values()) if key),
         (
             response.value
             for given, rule in zip(answers, rules, strict=True)
@@ -64,6 +70,7 @@ def score_items(
     for given, codes, rule in zip(answers, missing, rules, strict=True):
         try:
             _check_missing(given, rule)
+            _check_any_score(given, codes)
             scores = _score(given, rule, letter_order, marks, usual)
             _check_next_value(given, codes, scores, rule)
             scored.append(ItemScores(scores.codes | codes, scores.max_score, scores.method, scores.key))
@@ -72,16 +79,18 @@ def score_items(
     return scored
 
 
-def _missing_code(response: Response, rule: Rule) -> int | None:
+def missing_code(response: Response, rule: Rule) -> int | None:
     if response.value == "":
         return BLANK
     # TIMSS codes not reached as 6, except in the items that have an option F.
     is_option = len(response.label.rstrip("*")) == 1 and response.label[0].isalpha()
-    if response.value in rule.missing and not is_option:
+    if response.value in rule.missing and not is_option and not labels.is_marked(response.label):
         return rule.missing[response.value]
     if response.label and (code := labels.missing_code(response.label)) is not None:
         return code
-    is_blank = response.value in BLANKS and response.value not in keys.accepted(rule.key, None)
+    is_blank = response.value in BLANKS and response.value not in keys.accepted(
+        response.key or rule.key, None
+    )
     return BLANK if is_blank else None
 
 
@@ -99,6 +108,16 @@ def _check_missing(given: Counter[Response], rule: Rule) -> None:
             f"'{both[0]}' is a missing code and also its {'key' if rule.key else 'score'}. Give "
             "the item its own codes, or 'none', in the item table's omitted, not_reached or "
             "not_administered column."
+        )
+
+
+def _check_any_score(given: Counter[Response], missing: dict[Response, int]) -> None:
+    """One code for not administered throughout is an item that this test did not use."""
+    codes = {response.value: code for response, code in missing.items() if code != BLANK}
+    if codes and not given and list(codes.values()) != [NOT_ADMINISTERED]:
+        raise ItemFault(
+            "every response to it is a missing code. If some of those codes are scores, take them out of the "
+            f"missing codes and give a score_map. If nobody answered it, {AS_DROPPED}."
         )
 
 
@@ -121,36 +140,76 @@ def _score(
     given: Counter[Response], rule: Rule, letter_order: str | None, marks: set[str], usual: int
 ) -> ItemScores:
     if rule.key:
-        return _by_key(given, rule.key, letter_order, marks)
+        codes, by_key = dict[Response, int](), defaultdict[str, Counter[Response]](Counter)
+        for response, count in given.items():
+            by_key[response.key or rule.key][response] = count
+        for key, own in by_key.items():
+            codes |= _by_key(own, key, letter_order, marks)
+        return ItemScores(codes, 1, "key", " / ".join(dict.fromkeys(rule.form_keys.values())) or rule.key)
     starred = [labels.starred_key(response.labels) for response in given]
     if given and all(starred) and not rule.own_map:
         codes = {response: _by_star(response) for response in given}
         return ItemScores(codes, 1, "key in the value labels", starred[0])
-    if rule.score_map:
+    if rule.score_map and (rule.own_map or not _is_beside_map(given, rule)):
         return _coded({response: _by_map(response, rule) for response in given}, rule, "score map")
     credits = {response: labels.credit(response.label, response.labels) for response in given}
     known = {response: score for response, score in credits.items() if score is not None}
     if given and len(known) == len(given):
         return _coded(known, rule, "credit in the value labels")
+    if any(labels.is_marked(response.label) for response in given) and (marked := _by_mark(given)):
+        return _coded(marked, rule, "credit in the value labels")
+    if _is_all_or_nothing(given, rule):
+        return _coded(
+            {response: int(_number(response.value) != 0) for response in given}, rule, ALL_OR_NOTHING
+        )
     values = {response: _whole(response) for response in given}
     low, high = score_range(sorted(set(values.values())), rule, usual)
     codes = {response: high - value if rule.reverse else value - low for response, value in values.items()}
     return ItemScores(codes, high - low, "reversed" if rule.reverse else "as given")
 
 
-def _by_key(given: Counter[Response], key: str, letter_order: str | None, marks: set[str]) -> ItemScores:
+def _is_beside_map(given: Counter[Response], rule: Rule) -> bool:
+    """Scores of 0 and 1, in a test whose score map is for other items' two-digit codes."""
+    values = {response.value for response in given}
+    starts = [number((_RANGE.fullmatch(codes) or [codes, codes])[1]) for codes in rule.score_map]
+    return values <= set("01234") and all(start is not None and start >= 10 for start in starts)
+
+
+def _by_mark(given: Counter[Response]) -> dict[Response, int] | None:
+    """Codes that are labelled correct and incorrect, unless they are scores as they stand."""
+    marks = {response: labels.mark(response.label, response.labels) for response in given}
+    scores = {response: score for response, score in marks.items() if score is not None}
+    correct = {response.value for response, score in scores.items() if score}
+    wrong = {response.value for response, score in scores.items() if not score}
+    is_plain = wrong <= {"0"} and all(len(value) == 1 for value in correct)
+    # The IEA's 10 and 20 may both be labelled correct, and are worth 1 and 2 points.
+    is_graded = len({value[0] for value in correct}) > 1 and len(set(scores.values()) - {0}) == 1
+    return scores if len(scores) == len(given) and not is_plain and not is_graded else None
+
+
+def _is_all_or_nothing(given: Counter[Response], rule: Rule) -> bool:
+    """Right or wrong, and worth other than 1 point. A 9 or the like beside 0 may be a missing code."""
+    values = {_number(response.value) for response in given}
+    if len(values) != 2 or 0 not in values or None in values or rule.min_score or rule.max_score is not None:
+        return False
+    points = max(value or 0 for value in values)
+    return points != 1 and (0 < points <= 5 or points in (10, 20, 25, 50, 100))
+
+
+def _by_key(
+    given: Counter[Response], key: str, letter_order: str | None, marks: set[str]
+) -> dict[Response, int]:
     right = keys.accepted(key, letter_order)
     unlabelled: Counter[str] = Counter()
     for response, count in given.items():
         if not response.label:
             unlabelled[keys.answer(response.value)] += count
     keys.check_answers(unlabelled, key, letter_order, marks)
-    codes = {
+    return {
         response: int(any(keys.ordered(keys.answer(text), letter_order) in right for text in texts if text))
         for response in given
         for texts in [(response.value, response.label)]
     }
-    return ItemScores(codes, 1, "key", key)
 
 
 def _by_star(response: Response) -> int:
