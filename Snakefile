@@ -7,6 +7,7 @@ include: "rules/common.smk"
 include: "rules/inputs.smk"
 include: "rules/mh.smk"
 include: "rules/mimic.smk"
+include: "rules/consequences.smk"
 include: "rules/report.smk"
 
 

@@ -57,6 +57,10 @@ def history_and_decisions(w):
     return cycle.raw(consulted(cycle.plan.basis.settings))
 
 
+def decisions_file(w):
+    return cycle.raw(filter(None, [cycle.plan.basis.settings["decisions"]]))
+
+
 def ingested(kind):
     return lambda w: [f"<work>/{w.test}/{kind}/{file}.parquet" for file in cycle.files(w.test, kind)]
 
@@ -81,6 +85,10 @@ def scoring(w):
 
 def if_outside_score(function):
     return lambda w: function(w) if test(w).mh.outside_score else []
+
+
+def if_bundles(path):
+    return lambda w: path if test(w).bundles else []
 
 
 # The MIMIC methods, which share the saturated fits and the rankings

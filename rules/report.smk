@@ -33,6 +33,8 @@ rule gather:
     """The cycle's tests, with earlier cycles and the board's decisions."""
     input:
         review=expand("<work>/{test}/flags.parquet", test=cycle.tests),
+        consequences=expand("<work>/{test}/consequences.parquet", test=cycle.tests),
+        bundles=expand("<work>/{test}/bundles.parquet", test=cycle.tests),
         raw=history_and_decisions,
         job=job("gather"),
     output:

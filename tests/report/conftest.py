@@ -6,8 +6,11 @@ import pytest
 import yaml
 
 from difpipe.config.load import load_config
+from difpipe.consequences.analysis import consequences, item_sets
+from difpipe.consequences.bundles import bundle_labels, bundles
 from difpipe.inputs.check import check
 from difpipe.mh.analysis import analyse
+from difpipe.mh.matching import match
 from difpipe.mimic_analysis import analysis as mimic
 from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings, is_single
 from difpipe.report.cycle import gather_cycle
@@ -46,6 +49,10 @@ def run_of(path):
         classes=test.classes,
         rule=test.review,
     )
+    found = consequences(sample, item_sets(findings.flags), test.cuts)
+    labels = bundle_labels(sample.responses.items, assembly.summary.item_labels, test.bundles)
+    sums = bundles(sample, match(sample.responses, test.mh), findings.mh, labels, test.classes)
+    findings = replace(findings, consequences=found.table, gaps=found.gaps, bundles=sums)
     used = Settings(test.mh, settings, test.mimic.part(AnchorSettings))
     provenance = Provenance({path.name: "0" * 64}, {"difpipe": "0"}, {"cycle": config.cycle.cycle})
     return CycleSources(config.cycle.cycle, {name: findings}, {name: used}, provenance)

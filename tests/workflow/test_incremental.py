@@ -15,7 +15,7 @@ from difpipe.workflow import fingerprints
 from difpipe.workflow.run import preview
 from difpipe.workflow.wording import describe_jobs, describe_reasons
 
-LAST = {"review", "gather", "report", "workbook", "publish"}
+LAST = {"review", "consequences", "gather", "report", "workbook", "publish"}
 
 
 def files_read(cycle):

@@ -42,6 +42,8 @@ def init(
 def check(config: ConfigFile) -> None:
     """Read and validate the config and all its files, and see that each comparison can be matched."""
     from difpipe.config.load import load_config
+    from difpipe.consequences.bundles import bundle_labels
+    from difpipe.consequences.cuts import cut_scores
     from difpipe.inputs import check as inputs
     from difpipe.mimic_analysis.request import read_anchors
     from difpipe.report.decisions import read_decisions
@@ -60,6 +62,8 @@ def check(config: ConfigFile) -> None:
         assembly = inputs.check(test, folder, test.mh)
         n_warnings += assembly.summary.notes["warning"].sum()
         sample = assembly.sample
+        cut_scores(sample.responses, test.cuts)
+        bundle_labels(sample.responses.items, assembly.summary.item_labels, test.bundles)
         for method in test.mimic.methods:
             read_anchors(sample.responses.items, sample.groups.comparisons, method, test.mimic.anchors)
         print(inputs.describe(assembly), end="\n\n")

@@ -44,6 +44,10 @@ def bundle_labels(items: Items, item_labels: pd.DataFrame, names: Sequence[str])
     )
 
 
+def no_bundles() -> pd.DataFrame:
+    return pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
+
+
 def bundles(
     sample: Sample, matching: Matching, mh: pd.DataFrame, labels: pd.DataFrame, classes: ClassRules = ETS
 ) -> pd.DataFrame:
@@ -51,7 +55,7 @@ def bundles(
     items, comparisons = sample.responses.items, sample.groups.comparisons
     found = {label: values for label in labels if (values := _members(items, labels[label]))}
     if not found:
-        return pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
+        return no_bundles()
     residuals = Residuals(sample, matching)
     members = {label: np.column_stack(list(own.values())) for label, own in found.items()}
     exposure = {label: residuals.exposure(own) for label, own in members.items()}
@@ -76,7 +80,7 @@ def bundles(
                 "se": leans.se,
                 "low": leans.cost - margin,
                 "high": leans.cost + margin,
-                "class_c_points": effects.class_c,
+                "class_c_points": round(effects.class_c, 2),  # Exactly, it could be an item's SD.
                 "p": leans.p,
                 "verdict": verdict,
                 "favours": np.where(

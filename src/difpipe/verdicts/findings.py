@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -28,7 +28,8 @@ class Findings:
     """The tables of one test, none with a row per person.
 
     `curves` is the headline MIMIC method's alone. `items` holds ITEM_COLUMNS and the item table's labels, and
-    `groups` each group's people, and its responses that were omitted, not reached or blank.
+    `groups` each group's people, and its responses that were omitted, not reached or blank. The last three
+    rest on the others, and are filled in later.
     """
 
     n_people: int
@@ -54,6 +55,9 @@ class Findings:
     associations: pd.DataFrame
     rules: pd.DataFrame
     notes: pd.DataFrame
+    consequences: pd.DataFrame = field(default_factory=pd.DataFrame)
+    gaps: pd.DataFrame = field(default_factory=pd.DataFrame)
+    bundles: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 def review_test(

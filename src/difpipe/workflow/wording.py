@@ -17,6 +17,8 @@ STAGES = {
     "slopes": "test for non-uniform DIF",
     "diagnostics": "check the model",
     "review": "flag the items",
+    "consequences": "work out the consequences",
+    "bundles": "sum the bundles",
     "gather": "bring the tests together",
     "report": "write the tables and the report",
     "workbook": "write the workbook",
