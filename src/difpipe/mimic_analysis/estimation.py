@@ -6,8 +6,7 @@ from difpipe.anchors.selection import Effects
 from difpipe.core.arrays import Array
 from difpipe.core.classes import two_sided_p
 from difpipe.core.degrees import credible
-from difpipe.models.algebra import profile_in
-from difpipe.models.estimation.anchored import maximise
+from difpipe.models.estimation.anchored import Maximum, maximise
 from difpipe.models.estimation.distance import Distance
 from difpipe.models.estimation.fitting import Fit
 from difpipe.models.estimation.restriction import Restriction
@@ -20,7 +19,8 @@ from difpipe.models.saturated import rough_impact
 # serves. SEs then change by under 1%, and those of tested effects by about 0.3% at most.
 NEAR_RMS, NEAR_MOST = 0.015, 0.2
 NEAR_MOST_UNDER_DESIGN = 0.02  # A sandwich needs its scores and its information to be of one point.
-MOST_NEWTON_STEPS = 3
+LARGE_MODEL, ROOM_IN_LARGE_MODELS = 1000, 5  # Among so many effects, each anchor counts for little.
+MOST_NEWTON_STEPS = 5
 SETTLED = 1e-3  # A Newton step's squared length, in SEs. It leaves an error far smaller than itself.
 
 
@@ -34,12 +34,10 @@ class AnchoredFit:
         self.index, self.scaled = likelihood.index, anchors.any(axis=0)
         self._fit, self._anchors = fit, anchors
         values, impact = _start(self.index, fit, anchors)
-        if not (_is_near(likelihood, fit, values) and self._settle_nearby(likelihood, values, impact)):
-            maximum = maximise(likelihood, values, anchors, impact)
-            if not maximum.converged:
-                raise np.linalg.LinAlgError("the fit did not converge")
-            self._expand(likelihood.information(maximum.values), maximum.values, maximum.impact)
-            self._step(maximum.gradient)
+        is_near = _is_near(likelihood, fit, values)
+        # Along a ridge the likelihood is too far from quadratic for Newton steps alone.
+        if likelihood.has_ridges or not (is_near and self._settle_nearby(likelihood, values, impact)):
+            self._search(likelihood, values, impact, is_near and likelihood.has_ridges)
         self._free_deviations = np.empty(0)
         if (design := likelihood.sample.design) is not None:
             deviations = score_deviations(likelihood, design, self.values)
@@ -51,11 +49,30 @@ class AnchoredFit:
         """(items, comparisons), zero at the anchors."""
         return self.values[self.index.shift] - np.outer(self.values[self.index.slope], self.impact)
 
+    def _search(self, likelihood: Likelihood, values: Array, impact: Array, keep_information: bool) -> None:
+        def finish(maximum: Maximum) -> None:
+            if not maximum.converged:
+                raise np.linalg.LinAlgError("the fit did not converge")
+            self._expand(
+                self._fit.information() if keep_information else likelihood.information(maximum.values),
+                maximum.values,
+                maximum.impact,
+            )
+            self._step(maximum.gradient)
+
+        maximum = maximise(likelihood, values, self._anchors, impact)
+        try:
+            finish(maximum)
+        except np.linalg.LinAlgError:
+            if not (likelihood.has_ridges and maximum.converged):
+                raise
+            finish(maximise(likelihood, maximum.values, self._anchors, maximum.impact, "fine"))
+
     def _settle_nearby(self, likelihood: Likelihood, values: Array, impact: Array) -> bool:
         """Newton steps on the saturated fit's information, from its minimum-distance solution."""
         assert self._fit.saturated is not None
         rows, left = self._fit.profiled, self._fit.saturated.information
-        self._expand(profile_in(rows, left), values, impact)
+        self._expand(self._fit.information(), values, impact)
         back = (self._fit.values - values)[: self.index.n_live]
         gradient = rows @ back @ rows
         gradient[len(rows) :] += left @ back[len(rows) :]
@@ -146,8 +163,9 @@ class AnchoredFit:
 
 def _is_near(likelihood: Likelihood, fit: Fit, values: Array) -> bool:
     moved = (values - fit.values)[likelihood.index.location] / likelihood.unit[:, None]
-    most = NEAR_MOST if likelihood.sample.design is None else NEAR_MOST_UNDER_DESIGN
-    return np.mean(moved**2) <= NEAR_RMS**2 and np.abs(moved).max() <= most
+    room = ROOM_IN_LARGE_MODELS if likelihood.index.shift.size >= LARGE_MODEL else 1
+    most = NEAR_MOST * room if likelihood.sample.design is None else NEAR_MOST_UNDER_DESIGN
+    return np.mean(moved**2) <= (NEAR_RMS * room) ** 2 and np.abs(moved).max() <= most
 
 
 def _start(index: Parameters, fit: Fit, anchors: Array) -> tuple[Array, Array]:

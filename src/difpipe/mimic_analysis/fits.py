@@ -10,9 +10,8 @@ from difpipe.core.groups import Comparison
 from difpipe.core.responses import Items
 from difpipe.core.sample import Sample
 from difpipe.models.covariates import covariates_of
-from difpipe.models.estimation.fitting import Fit, choose_and_fit, fit_likelihood, obstacle
-from difpipe.models.estimation.margins import start_from_joint
-from difpipe.models.estimation.search import search
+from difpipe.models.estimation.fitting import Fit, choose_and_fit, fit_likelihood
+from difpipe.models.estimation.margins import guide_from_joint, start_from_joint
 from difpipe.models.likelihood import Likelihood
 from difpipe.models.settings import FitSettings
 from difpipe.models.threads import threads_for
@@ -73,11 +72,14 @@ def comparisons_of(sample: Sample, settings: FitSettings, single: bool) -> tuple
 def fit_sample(
     sample: Sample, settings: FitSettings, single: bool = False, joint: Fits | None = None
 ) -> Fits:
-    """One-variable fits take their model and their start from the `joint` fit, which is made if not given."""
+    """One-variable fits take their model and their start from the `joint` fit, which is made if needed."""
     sample = LaidOut.of(sample)
+    if single and joint is None and settings.chooses_model:
+        joint = fit_sample(sample, settings)
     with threads_for(sample):
         if single:
-            settings, parts = _fit_each_variable(sample, settings, joint)
+            settings = settings.simplest if joint is None else joint.settings
+            parts = tuple(_fit_each_variable(sample, settings, None if joint is None else joint.parts[0]))
         else:
             likelihood, fit = choose_and_fit(sample.joint(settings), settings)
             sample.keep(likelihood)
@@ -85,16 +87,11 @@ def fit_sample(
     return Fits(sample.responses.items, comparisons_of(sample, settings, single), settings, single, parts)
 
 
-def _fit_each_variable(
-    sample: LaidOut, settings: FitSettings, fits: Fits | None
-) -> tuple[FitSettings, tuple[Fit, ...]]:
-    joint, values = sample.joint(settings if fits is None else fits.settings), None
-    if fits is not None:
-        values = None if fits.parts[0].problem else fits.parts[0].values
-    elif settings.chooses_model and not obstacle(joint):
-        joint, maximum = search(joint, settings)
-        values = maximum.values if maximum.converged else None
-    return joint.settings, tuple(
-        fit_likelihood(alone, None if values is None else start_from_joint(alone, joint, values, column))
-        for column, alone in enumerate(sample.likelihoods(joint.settings, single=True))
-    )
+def _fit_each_variable(sample: LaidOut, settings: FitSettings, fit: Fit | None) -> Iterator[Fit]:
+    for column, alone in enumerate(sample.likelihoods(settings, single=True)):
+        if fit is None or fit.problem:
+            yield fit_likelihood(alone)
+            continue
+        joint = sample.joint(settings)
+        start = start_from_joint(alone, joint, fit.values, column)
+        yield fit_likelihood(alone, start, guide_from_joint(alone, joint, fit, column))

@@ -26,6 +26,7 @@ from difpipe.models.cases import usable
 from difpipe.models.covariates import x_pairs
 from difpipe.models.estimation.fitting import fit_likelihood, sound_slopes
 from difpipe.models.information.features import Features
+from difpipe.models.information.louis import minus_gram
 from difpipe.models.items.counts import count_items
 from difpipe.models.likelihood import Likelihood
 from difpipe.models.quadrature.engine import Quadrature
@@ -92,17 +93,33 @@ def _status_of_known(likelihood: Likelihood) -> Array:
     return item_counts.status(likelihood.settings.min_group, covariates.parents)
 
 
-def _by_pattern(
-    features: Features, posteriors: Iterator[StackPosterior], x: Array
-) -> Iterator[tuple[Array, Array, Array]]:
-    """Some patterns at a time: their x, their gradients, and their two informations (2, p, ...)."""
+def _block_totals(
+    features: Features, posteriors: Iterator[StackPosterior], x: Array, mean: Array, place: Array
+) -> tuple[Array, Array]:
+    """One block's gradient (items, f, x), and its two informations (2, items, f, f, pairs of x).
+
+    `place` is (items, f): each item's features among the block's. These are followed by ability's mean,
+    which is the combination `mean` of them, and by one that is 0.
+    """
+    size, (first, second) = features.size, x_pairs(x.shape[1])[0]
+    low, high = (pick(place[:, :, None], place[:, None, :]) for pick in (np.minimum, np.maximum))
+    within, entry = np.unique((low * size + high)[high < size], return_inverse=True)
+    pulls, sums = np.zeros((size, x.shape[1])), np.zeros((2, len(first), len(within) + size + 2))
     for posterior in posteriors:
-        root = np.sqrt(posterior.weight).astype(posterior.chunk.real)[:, :, None]
-        rooted = np.multiply(posterior.row_scores(features), root, order="C", dtype=root.dtype)
+        real, own_x = posterior.chunk.real, x[posterior.chunk.patterns]
+        root = np.sqrt(posterior.weight).astype(real)[:, :, None]
+        rooted = np.multiply(posterior.row_scores(features), root, order="C", dtype=real)
+        pulls += (root.mT @ rooted)[:, 0].T @ own_x
+        entries = np.zeros((2, len(root), sums.shape[2]), real)
         for part, observed in posterior.information(features):
-            scores = rooted[part]
-            both = np.array([observed, scores.mT @ scores.copy()])
-            yield x[posterior.chunk.patterns[part]], (root[part].mT @ scores)[:, 0], both
+            for kind, blocks in zip(entries, (observed, -minus_gram(rooted[part])), strict=True):
+                with_mean = blocks @ mean.astype(blocks.dtype)
+                kind[part, :-2] = np.hstack([blocks.reshape(len(blocks), -1).take(within, axis=1), with_mean])
+                kind[part, -2] = with_mean @ mean
+        sums += (own_x[:, first] * own_x[:, second]).T.astype(real) @ entries
+    where = np.where(high == size, len(within) + low, -1)
+    where[high < size] = entry
+    return np.vstack([pulls, mean @ pulls, np.zeros(x.shape[1])])[place], sums.mT[:, where]
 
 
 def _totals(likelihood: Likelihood, model: Quadrature, values: Array) -> tuple[Array, Array]:
@@ -113,7 +130,7 @@ def _totals(likelihood: Likelihood, model: Quadrature, values: Array) -> tuple[A
     index, n_x = likelihood.index, likelihood.x.shape[1]
     shared = len(index.population) + 1
     n_items, n_features = len(index.slope), shared + 2 + index.live.shape[1]
-    (first, second), products = x_pairs(n_x)
+    (first, _), products = x_pairs(n_x)
     information = np.zeros((2, n_items, n_features, n_features, len(first)))
     gradient = np.zeros((n_items, n_features, n_x))
     for features, posteriors in model.posteriors(values, model.rows.weight, "fine"):
@@ -124,17 +141,7 @@ def _totals(likelihood: Likelihood, model: Quadrature, values: Array) -> tuple[A
         place[features.owner, shared + features.basis] = np.arange(n_own)
         mean = np.zeros(features.size)
         mean[place[:, shared + 1]] = values[index.slope[items]]
-        own, pulls = np.zeros_like(information[:, items]), np.zeros_like(gradient[items])
-        for x, totals, blocks in _by_pattern(features, posteriors, likelihood.x):
-            blocks = np.pad(blocks, ((0, 0), (0, 0), (0, 2), (0, 2)))
-            blocks[..., -2, :] = mean.astype(blocks.dtype) @ blocks[..., :-2, :]
-            blocks[..., -2] = blocks[..., :-2] @ mean.astype(blocks.dtype)
-            own += np.tensordot(
-                blocks[..., place[:, :, None], place[:, None, :]], x[:, first] * x[:, second], (1, 0)
-            )
-            pulls += np.tensordot(
-                np.column_stack([totals, totals @ mean, np.zeros(len(x))])[:, place], x, (0, 0)
-            )
+        pulls, own = _block_totals(features, posteriors, likelihood.x, mean, place)
         # Ability's distribution rests on everyone, as those routed to an item are a biased sample.
         information[:, :, :shared, :shared] += own[:, :1, :shared, :shared]
         gradient[:, :shared] += pulls[0, :shared]

@@ -20,7 +20,7 @@ from difpipe.models.measurement import FIXED_SD
 from difpipe.models.parameters import Parameters
 from difpipe.models.quadrature.plain import PlainEngine
 from difpipe.models.quadrature.population import FLEXIBLE_PRIORS, FLEXIBLE_TERMS
-from difpipe.models.registry import MODELS, engine_for
+from difpipe.models.registry import MODELS, engine_for, needs_plain_engine
 from difpipe.models.settings import FitSettings
 
 # SDs of normal priors, in logits. Only the last is felt: it holds a shift that the data would send to
@@ -69,6 +69,8 @@ class Likelihood:
         self.unit, self.in_logits = self.model.unit, isinstance(self.model, ItemModel)
         n_terms = FLEXIBLE_TERMS if settings.ability == "flexible" and self.in_logits else 1
         self.index = Parameters(len(self.covariates.comparisons), self.model.live, n_terms)
+        # Asymptotes and skew trade against the other parameters, so they are found slowly.
+        self.has_ridges = needs_plain_engine(self.model, self.index)
         self.start = np.zeros(self.index.size)
         self.start[self.index.population[1:, 0]] = FLEXIBLE_PRIORS[: n_terms - 1, 0]
         self.model.set_start(self.index, self.start)
@@ -143,7 +145,7 @@ class Likelihood:
         rows = self.rows[0] if len(self.rows[0]) else self.rows[1]
         if not len(rows) or not isinstance(self.model, ItemModel):
             return None
-        if not self.model.has_sufficient_score or len(self.index.population) > 1:
+        if needs_plain_engine(self.model, self.index):
             return cast(PlainEngine, self.known or self.summed)
         return PlainEngine(self.model, self.sample.responses, rows, self.index)
 

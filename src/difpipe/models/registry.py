@@ -21,9 +21,12 @@ MODELS: dict[str, type[Measurement]] = {
 }
 
 
+def needs_plain_engine(model: Measurement, index: Parameters) -> bool:
+    return isinstance(model, ItemModel) and not (model.has_sufficient_score and len(index.population) == 1)
+
+
 def engine_for(model: Measurement, responses: Responses, rows: Rows, index: Parameters) -> Engine:
     if not isinstance(model, ItemModel):
         return LinearEngine(model, responses, rows, index)
-    is_normal = len(index.population) == 1
-    kind = SufficientEngine if model.has_sufficient_score and is_normal else PlainEngine
+    kind = PlainEngine if needs_plain_engine(model, index) else SufficientEngine
     return kind(model, responses, rows, index)

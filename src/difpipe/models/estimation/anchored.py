@@ -1,16 +1,22 @@
 """Maximum likelihood with each anchor's shift held at slope × impact. No anchors give the saturated fit."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+from scipy.linalg import cho_solve
 
 from difpipe.core.arrays import Array
+from difpipe.models.algebra import cholesky
 from difpipe.models.estimation.ascent import Preconditioner, ascend
 from difpipe.models.likelihood import Likelihood
 from difpipe.models.parameters import SLOPE
 from difpipe.models.quadrature.population import shape_information
 
+Closeness = Literal["rough", "usual", "fine"]
+
 NEWTON_REACH = 2e-3  # From this near, in logits, the caller's Newton step ends the search.
+RIDGE_TOLERANCE = 0.01  # Along a ridge the last tenth of an SE is slow, and the Newton step takes it.
 SPREAD_INFORMATION = 1.6  # A person's, on log σ: 2 × reliability², for a reliability of .9.
 
 
@@ -32,8 +38,8 @@ class Maximum:
 class _Anchored:
     """A point is the parameter vector, in which anchors' shifts are ignored, followed by the impact."""
 
-    def __init__(self, likelihood: Likelihood, anchors: Array) -> None:
-        self.likelihood, self.index, self.anchors = likelihood, likelihood.index, anchors
+    def __init__(self, likelihood: Likelihood, anchors: Array, guide: Array | None) -> None:
+        self.likelihood, self.index, self.anchors, self.guide = likelihood, likelihood.index, anchors, guide
         self.last_total, self.last_gradient = 0.0, np.zeros(self.index.size)
 
     def split(self, point: Array) -> tuple[Array, Array]:
@@ -51,6 +57,14 @@ class _Anchored:
         return self.last_total, gradient
 
     def precondition(self, point: Array) -> Preconditioner:
+        """The guide serves until the search has moved far from its start."""
+        guide, self.guide = self.guide, None
+        if guide is None:
+            return self._expanded_em(point)
+        factor, rest = (cholesky(guide), True), np.zeros(len(point) - len(guide))
+        return lambda gradient: np.append(cho_solve(factor, gradient[: len(guide)], check_finite=False), rest)
+
+    def _expanded_em(self, point: Array) -> Preconditioner:
         """One step of parameter-expanded EM: the items' own step, plus that of ability's mean and spread."""
         index, likelihood, size = self.index, self.likelihood, self.index.size
         values, impact = self.split(point)
@@ -119,9 +133,15 @@ class _Anchored:
 
 
 def maximise(
-    likelihood: Likelihood, values: Array, anchors: Array, impact: Array, rough: bool = False
+    likelihood: Likelihood,
+    values: Array,
+    anchors: Array,
+    impact: Array,
+    closeness: Closeness = "usual",
+    guide: Array | None = None,
 ) -> Maximum:
-    problem = _Anchored(likelihood, anchors)
+    """`guide` is about the information of the live parameters, for a fit without anchors."""
+    problem = _Anchored(likelihood, anchors, guide)
     point = np.concatenate([values, impact])
     likelihood.adapt(problem.split(point)[0])
 
@@ -129,8 +149,12 @@ def maximise(
         return likelihood.adapt(problem.split(at)[0])
 
     # About 1e-4 logits, and never more than 3% of an SE. A rough fit is within one SE, over all parameters.
-    tolerance = 1.0 if rough else float(np.clip(1e-9 * likelihood.mass.sum(), 1e-6, 1e-3))
-    near = NEWTON_REACH if likelihood.in_logits else 0.0
+    tolerance = float(np.clip(1e-9 * likelihood.mass.sum(), 1e-6, 1e-3))
+    near = NEWTON_REACH if likelihood.in_logits and closeness != "fine" else 0.0
+    if closeness == "rough":
+        tolerance = 1.0
+    elif closeness == "usual" and likelihood.has_ridges:
+        tolerance = RIDGE_TOLERANCE
     with np.errstate(all="ignore"):  # A step too far overflows, and is halved.
         point, converged = ascend(problem.evaluate, problem.precondition, regrid, point, tolerance, near)
     values, impact = problem.split(point)

@@ -31,7 +31,7 @@ class Calibration:
 def calibrate(responses: Responses, model: Model = "2pl") -> Calibration:
     everyone = Groups((Variable("", "", ("",)),), np.zeros((responses.n_people, 1), dtype=np.int8))
     settings = FitSettings(model, spread="equal", ability="normal")
-    likelihood, maximum = search(Likelihood(Sample(responses, everyone), settings), settings, rough=True)
+    likelihood, maximum = search(Likelihood(Sample(responses, everyone), settings), settings, "rough")
     values, index, item_counts = maximum.values, likelihood.index, likelihood.item_counts
     extra = values[index.extra]
     guessing = np.nan_to_num(likelihood.model.asymptotes(extra))

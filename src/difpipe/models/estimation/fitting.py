@@ -8,11 +8,11 @@ from difpipe.core.arrays import Array
 from difpipe.core.degrees import credible
 from difpipe.core.sample import Sample
 from difpipe.core.tables import Status
-from difpipe.models.algebra import profile_out, solve_profiled
+from difpipe.models.algebra import profile_in, profile_out, solve_profiled
 from difpipe.models.estimation.anchored import Maximum
 from difpipe.models.estimation.distance import Distance
 from difpipe.models.estimation.restriction import Restriction
-from difpipe.models.estimation.search import maximise_saturated, search
+from difpipe.models.estimation.search import maximise_from, maximise_saturated, search
 from difpipe.models.information.sandwich import score_deviations
 from difpipe.models.likelihood import STEEPEST_SLOPE, Likelihood
 from difpipe.models.parameters import SLOPE
@@ -21,6 +21,7 @@ from difpipe.models.settings import FitSettings
 
 FEWEST_ITEMS = 3
 LONGEST_LAST_STEP = 0.1  # A longer one runs along a ridge, where the likelihood is not quadratic.
+RIDGE_STEPS = 4  # Where a prior holds the ridges, it may be so many times as long.
 MOST_PARAMETERS = 15_000  # Their information takes 1.8 GB.
 FLATTEST_SLOPE = 0.15  # In logits per SD of ability, over the item's whole range.
 WIDEST_SE = 5.0  # In logits. Beyond it the prior, not the data, gives the shift.
@@ -47,6 +48,19 @@ class Fit:
     profiled: Array = field(default_factory=lambda: np.empty(0))
     problem: str = ""
 
+    def information(self) -> Array:
+        """That of all live parameters."""
+        assert self.saturated is not None
+        return profile_in(self.profiled, self.saturated.information)
+
+    def information_at(self, places: Array) -> Array:
+        """The information of the live parameters at these positions, given all the others."""
+        assert self.saturated is not None
+        rows, later = self.profiled[:, places], np.flatnonzero(places >= len(self.profiled))
+        information, left = rows.T @ rows, places[later] - len(self.profiled)
+        information[np.ix_(later, later)] += self.saturated.information[np.ix_(left, left)]
+        return information
+
 
 def fit_model(sample: Sample, settings: FitSettings) -> Fit:
     return choose_and_fit(Likelihood(sample, settings), settings)[1]
@@ -60,11 +74,13 @@ def choose_and_fit(likelihood: Likelihood, asked: FitSettings) -> tuple[Likeliho
     return likelihood, _conclude(likelihood, maximum)
 
 
-def fit_likelihood(likelihood: Likelihood, start: Array | None = None) -> Fit:
-    """A `start` is taken to be near the maximum."""
+def fit_likelihood(likelihood: Likelihood, start: Array | None = None, guide: Array | None = None) -> Fit:
+    """A `start` is near the maximum, and a `guide` near the information there."""
     if problem := obstacle(likelihood):
         return _failed(likelihood, likelihood.start, Status.NOT_IDENTIFIED, problem)
-    return _conclude(likelihood, maximise_saturated(likelihood, start, thin=start is None))
+    if start is None:
+        return _conclude(likelihood, maximise_saturated(likelihood))
+    return _conclude(likelihood, maximise_from(likelihood, start, guide=guide))
 
 
 def obstacle(likelihood: Likelihood) -> str:
@@ -80,12 +96,14 @@ def obstacle(likelihood: Likelihood) -> str:
     return ""
 
 
-def _conclude(likelihood: Likelihood, maximum: Maximum) -> Fit:
+def _conclude(likelihood: Likelihood, maximum: Maximum, is_fine: bool = False) -> Fit:
     if not maximum.converged:
         return _failed(likelihood, maximum.values, Status.NOT_CONVERGED, "the fit did not converge")
     try:
         return _summarise(likelihood, maximum, likelihood.degrees_of_freedom())
     except np.linalg.LinAlgError:
+        if likelihood.has_ridges and not is_fine:  # The search may have stopped on a ridge's shoulder.
+            return _conclude(likelihood, maximise_from(likelihood, maximum.values, "fine"), is_fine=True)
         return _failed(
             likelihood, maximum.values, Status.NOT_IDENTIFIED, "the data do not determine its parameters"
         )
@@ -132,7 +150,7 @@ def _summarise(likelihood: Likelihood, maximum: Maximum, df: Array) -> Fit:
     del full  # The largest array of a fit.
     # The last Newton step. The covariance raises unless the point is a true maximum.
     step = solve_profiled(profiled, fit.covariance, maximum.gradient[: index.n_live])
-    if np.abs(step).max() < LONGEST_LAST_STEP:
+    if np.abs(step).max() < LONGEST_LAST_STEP * (RIDGE_STEPS if likelihood.has_ridges else 1):
         values[: index.n_live] += step
         slope[:], shift[:] = values[index.slope], values[index.shift]
     lost = (likelihood.status == Status.OK.value) & ~(estimable & anchorable.any(axis=0))

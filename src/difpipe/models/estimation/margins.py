@@ -3,6 +3,7 @@
 import numpy as np
 
 from difpipe.core.arrays import Array
+from difpipe.models.estimation.fitting import Fit
 from difpipe.models.likelihood import Likelihood
 from difpipe.models.saturated import rough_impact
 
@@ -30,3 +31,15 @@ def start_from_joint(single: Likelihood, joint: Likelihood, values: Array, colum
     if single.fixed[own.spread[0]]:
         start[own.slope] *= np.sqrt(variance[0])
     return np.where(single.fixed, single.start, start)
+
+
+def guide_from_joint(single: Likelihood, joint: Likelihood, fit: Fit, column: int) -> Array | None:
+    """The joint information on the parameters that both models have, where the search needs a guide."""
+    index, own = joint.index, single.index
+    if not single.has_ridges or not np.array_equal(own.live, index.live):
+        return None
+    kept = np.append(True, (joint.covariates.columns == column).all(axis=1))
+    places = np.empty(own.size, dtype=np.intp)
+    places[own.population], places[own.location] = index.population[:, kept], index.location[:, kept]
+    places[own.slope], places[own.extra] = index.slope, index.extra
+    return fit.information_at(places[: own.n_live])

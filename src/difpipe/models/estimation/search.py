@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from difpipe.core.arrays import Array
-from difpipe.models.estimation.anchored import Maximum, maximise
+from difpipe.models.estimation.anchored import Closeness, Maximum, maximise
 from difpipe.models.estimation.misfit import find_misfit
 from difpipe.models.likelihood import Likelihood
 from difpipe.models.settings import WITH_GUESSING, FitSettings
@@ -14,22 +14,27 @@ THINNED_SHARE = 1 / 20
 DOUBTFUL_ASYMPTOTE = 0.14
 
 
-def maximise_saturated(
-    likelihood: Likelihood, start: Array | None = None, rough: bool = False, thin: bool = True
+def maximise_from(
+    likelihood: Likelihood, start: Array, closeness: Closeness = "usual", guide: Array | None = None
 ) -> Maximum:
-    """With `thin`, a large sample is first fitted on a few of its people."""
     anchors = np.zeros(likelihood.index.shift.shape, dtype=bool)
-    impact = np.zeros(anchors.shape[1])
+    return maximise(likelihood, start, anchors, np.zeros(anchors.shape[1]), closeness, guide)
+
+
+def maximise_saturated(
+    likelihood: Likelihood, start: Array | None = None, closeness: Closeness = "usual"
+) -> Maximum:
+    """A large sample is first fitted on a few of its people."""
     if start is None:
         start = likelihood.start
         if likelihood.model.simpler is not None:
             simpler = likelihood.under(model=likelihood.model.simpler, ability="normal")
-            start = _carried_over(simpler, maximise_saturated(simpler, rough=True), likelihood)
+            start = _carried_over(simpler, maximise_saturated(simpler, closeness="rough"), likelihood)
     # An item that is constant among the few would send the linear model's residual variance to zero.
-    if thin and likelihood.in_logits and (thinned := likelihood.thinned(THINNED_SHARE)):
-        first = maximise(thinned, start, anchors, impact, rough=True)
+    if likelihood.in_logits and (thinned := likelihood.thinned(THINNED_SHARE)):
+        first = maximise_from(thinned, start, closeness="rough")
         start = first.values if first.converged else start
-    return maximise(likelihood, start, anchors, impact, rough)
+    return maximise_from(likelihood, start, closeness)
 
 
 class Candidate(NamedTuple):
@@ -37,17 +42,17 @@ class Candidate(NamedTuple):
     maximum: Maximum
 
 
-def search(likelihood: Likelihood, asked: FitSettings, rough: bool = False) -> Candidate:
+def search(likelihood: Likelihood, asked: FitSettings, closeness: Closeness = "usual") -> Candidate:
     """From the likelihood of `asked.simplest`, the model that the data call for, at its maximum."""
     if not asked.chooses_model:
-        return Candidate(likelihood, maximise_saturated(likelihood, rough=rough))
+        return Candidate(likelihood, maximise_saturated(likelihood, closeness=closeness))
 
     def enrich(simpler: Candidate, **choices: str) -> Candidate:
         richer = simpler.likelihood.under(**choices)
-        return Candidate(richer, maximise_saturated(richer, _carried_over(*simpler, richer), rough))
+        return Candidate(richer, maximise_saturated(richer, _carried_over(*simpler, richer), closeness))
 
     likelihood = likelihood.under(ability="normal")
-    best = logistic = Candidate(likelihood, maximise_saturated(likelihood, rough=rough))
+    best = logistic = Candidate(likelihood, maximise_saturated(likelihood, closeness=closeness))
     misfit = find_misfit(likelihood, logistic.maximum.values)
     if misfit.guessing:
         best = _likelier(logistic, enrich(logistic, model=WITH_GUESSING))

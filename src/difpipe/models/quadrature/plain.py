@@ -25,6 +25,7 @@ from difpipe.models.threads import count_shares
 
 LOWEST_LOG = -40.0  # The floor keeps subnormal numbers, which are slow, out of the products.
 DEGREES, MOST_DEGREES = 3, 8  # Polynomials for the information: the fewest, and those of a very short test.
+ENOUGH_FOR_INFORMATION = 40_000  # People of one pattern. SEs then err by about 0.5%.
 ITEMS_FOR_ONE_MORE_DEGREE = 30
 
 
@@ -41,8 +42,9 @@ class PlainEngine(Quadrature):
             )
         )
         count = min(count_shares(len(block.rows) * block.length, self.index.n_live), len(chunks))
+        sizes = np.bincount(self.rows.pattern[block.rows])
         for first in range(count):
-            yield PlainShare(self.model, columns, chunks[first::count], self.rows.x, self.index)
+            yield PlainShare(self.model, columns, chunks[first::count], self.rows.x, self.index, sizes)
 
 
 @dataclass(frozen=True)
@@ -53,13 +55,21 @@ class MarkedStack(Stack):
 
 
 class PlainShare(Share):
+    """`sizes` is the whole block's rows in each pattern."""
+
     on_grid = True
 
     def __init__(
-        self, model: ItemModel, columns: Indicators, chunks: list[ScoredStack], x: Array, index: Parameters
+        self,
+        model: ItemModel,
+        columns: Indicators,
+        chunks: list[ScoredStack],
+        x: Array,
+        index: Parameters,
+        sizes: Array,
     ) -> None:
         super().__init__(columns.items, chunks, x, index)
-        self.model, self.columns = model, columns
+        self.model, self.columns, self.sizes = model, columns, sizes
         self.chunks = [
             MarkedStack(each.patterns, each.rows, each.length, columns.mark(each)) for each in chunks
         ]
@@ -75,6 +85,21 @@ class PlainShare(Share):
             total += float(np.vdot(posterior.weight, posterior.row_likelihood().astype(np.float64)))
             posterior.add_gradient(self.index, gradient)
         return total, gradient
+
+    def informing(self, at: Sweep) -> Iterator[StackPosterior]:
+        """The information is slow to sum, and of a huge pattern every few rows give it as well as all."""
+        terms = BlockTerms(self.model, self.columns, self.index, at.values, at.nodes)
+        for chunk in self.chunks:
+            weight, stride = (
+                at.weights[chunk.rows],
+                self.sizes[chunk.patterns].min() // ENOUGH_FOR_INFORMATION,
+            )
+            if stride > 1 and not self.columns.has_gaps and np.ptp(weight) == 0:
+                chunk = MarkedStack(
+                    chunk.patterns, chunk.rows[:, ::stride], chunk.length, chunk.marks[:, :, ::stride]
+                )
+                weight = weight[:, ::stride] * weight.shape[1] / chunk.rows.shape[1]
+            yield PlainPosterior(terms, chunk, self.x[chunk.patterns], weight)
 
 
 class BlockTerms:
@@ -103,7 +128,7 @@ class PlainPosterior(StackPosterior):
     def __init__(self, terms: BlockTerms, chunk: MarkedStack, x: Array, weight: Array) -> None:
         real, columns, n_nodes = chunk.real, terms.columns, len(terms.nodes)
         self.terms, self.chunk, self.x, self.weight = terms, chunk, x, weight
-        self.nodes, self.marks = terms.nodes.astype(real), chunk.marks.astype(real)
+        self.nodes, self.marks = terms.nodes.astype(real), chunk.marks.astype(real, order="C")
         self.population = Population(x @ terms.population.T, terms.nodes)
         table = np.empty((len(x), columns.count, n_nodes + terms.has_random), real)
         self._offset, self._rise = (x @ terms.location.T).astype(real), terms.rise.astype(real)

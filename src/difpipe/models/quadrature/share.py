@@ -102,9 +102,13 @@ class Share(ABC):
         blocks[:, INTERCEPT : INTERCEPT + n_x, INTERCEPT : INTERCEPT + n_x] = with_products[:, places]
         return blocks
 
+    def informing(self, at: Sweep) -> Iterator[StackPosterior]:
+        """The posteriors that the information is summed over."""
+        return self.posteriors(at)
+
     def information(self, at: Sweep) -> Crossing:
         crossing = Crossing(self.features, self.n_patterns, self.n_responses / len(self.items))
-        for posterior in self.posteriors(at):
+        for posterior in self.informing(at):
             x = self.x[posterior.chunk.patterns]
             for part, blocks in posterior.information(self.features):
                 crossing.take(blocks, x[part])
