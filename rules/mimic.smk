@@ -131,7 +131,7 @@ rule slopes:
 
 
 rule diagnostics:
-    """What should lower trust in the model."""
+    """What should lower trust in the model, and its items' parameters."""
     input:
         sample="<work>/{test}/sample.parquet",
         fit="<work>/{test}/fit/joint.parquet",

@@ -1,11 +1,9 @@
-"""Find what should lower trust in the MIMIC model."""
-
-import pandas as pd
+"""Find what should lower trust in the MIMIC model, and describe its items."""
 
 from difpipe.inputs.assemble import Assembly
-from difpipe.mimic_analysis.analysis import Fits, diagnose
+from difpipe.mimic_analysis.analysis import Fits, ModelCheck, check_model
 from difpipe.workflow.task import Task
 
 
-def run(task: Task) -> pd.DataFrame:
-    return diagnose(task.load("sample", Assembly).sample, task.load("fit", Fits))
+def run(task: Task) -> ModelCheck:
+    return check_model(task.load("sample", Assembly).sample, task.load("fit", Fits))

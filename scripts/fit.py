@@ -8,4 +8,5 @@ from difpipe.workflow.task import Task
 
 def run(task: Task) -> Fits:
     sample = task.load("sample", Assembly).sample
-    return fit_sample(sample, task.setting("fit", FitSettings), task.job.wildcards["model"] == "single")
+    single, joint = task.job.wildcards["model"] == "single", task.load_optional("joint", Fits)
+    return fit_sample(sample, task.setting("fit", FitSettings), single, joint)

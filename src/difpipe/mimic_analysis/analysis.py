@@ -23,7 +23,9 @@ __all__ = [
     "Fits",
     "MimicAnalysis",
     "MimicResult",
+    "ModelCheck",
     "analyse",
+    "check_model",
     "choose_anchors",
     "describe_items",
     "diagnose",
@@ -34,6 +36,17 @@ __all__ = [
 ]
 
 USUAL_ANCHORS = AnchorSettings()
+
+
+@dataclass(frozen=True)
+class ModelCheck:
+    notes: pd.DataFrame
+    item_parameters: pd.DataFrame
+
+
+def check_model(sample: Sample, fits: Fits) -> ModelCheck:
+    sample = LaidOut.of(sample)
+    return ModelCheck(diagnose(sample, fits), describe_items(sample, fits))
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 TABLES = (
     *("flags", "mh", "mimic", "slopes", "ranking", "agreement", "impact", "test_effect"),
-    *("consequences", "gaps", "bundles"),
+    *("consequences", "gaps", "bundles", "item_parameters"),
     *("items", "bank", "counts", "pooled", "decisions", "notes"),
 )
 REPORT, WORKBOOK, CHAPTER = "report.html", "report.xlsx", "chapter.docx"

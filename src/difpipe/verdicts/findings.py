@@ -44,6 +44,7 @@ class Findings:
     agreement: pd.DataFrame
     impact: pd.DataFrame
     test_effect: pd.DataFrame
+    item_parameters: pd.DataFrame
     levels: pd.DataFrame
     curves: pd.DataFrame
     options: pd.DataFrame
@@ -68,6 +69,7 @@ def review_test(
     *,
     slopes: pd.DataFrame | None = None,
     ranking: pd.DataFrame | None = None,
+    item_parameters: pd.DataFrame | None = None,
     notes: Iterable[pd.DataFrame] = (),
     classes: ClassRules = ETS,
     rule: ReviewRule = BY_PROBABILITY,
@@ -103,6 +105,7 @@ def review_test(
         agreement=agreement,
         impact=_stack((result.impact for result in mimic), [*COMPARISON_KEY, "method"]),
         test_effect=_stack((result.test_effect for result in mimic), [*COMPARISON_KEY, "method"]),
+        item_parameters=_stack([item_parameters], ["item", "item_type"]),
         levels=mh.levels,
         curves=_stack([results[headline].curves] if headline else [], ROW_KEY),
         options=inputs.options,
