@@ -17,14 +17,16 @@ PLANTED = Scenario(6000, 40, impact=-1, slope_sd=0.3, planted=(Planted(0, size=1
 def test_with_complete_answers_and_equal_slopes_the_equated_total_is_the_raw_total(rasch):
     codes = rasch()[0].astype(np.int8)
     parts = [(np.arange(2000), np.arange(20), codes, codes >= 0)]
-    equated = equated_totals(parts, 2000, np.full(20, 1.3), np.linspace(-1, 1, 20)[:, None])
+    equated = equated_totals(parts, 2000, np.full(20, 1.3), np.linspace(-1, 1, 20)[:, None], np.zeros(20))
     np.testing.assert_array_equal(equated, codes.sum(axis=1))
 
 
 def test_the_same_raw_total_on_harder_items_is_a_higher_equated_total():
     codes = np.array([[1, 1, 0, 0, -1, -1, -1, -1], [-1, -1, -1, -1, 1, 1, 0, 0]], dtype=np.int8)
     steps = np.repeat([2.0, -2.0], 4)[:, None]
-    easy, hard = equated_totals([(np.arange(2), np.arange(8), codes, codes >= 0)], 2, np.ones(8), steps)
+    easy, hard = equated_totals(
+        [(np.arange(2), np.arange(8), codes, codes >= 0)], 2, np.ones(8), steps, np.zeros(8)
+    )
     assert hard > easy
 
 

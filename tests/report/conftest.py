@@ -45,6 +45,7 @@ def run_of(path):
         results,
         slopes=joint and mimic.test_slopes(sample, joint),
         ranking=joint and mimic.rank_items(joint),
+        item_parameters=joint and mimic.describe_items(sample, joint),
         notes=[mimic.diagnose(sample, joint)] if joint else [],
         classes=test.classes,
         rule=test.review,

@@ -23,7 +23,7 @@ def equated_totals(
     n_people: int,
     slope: Array,
     steps: Array,
-    guessing: Array | float = 0.0,
+    guessing: Array,
 ) -> Array:
     """(people,) whole numbers from 0 up. An item with slope 0 does not count.
 
@@ -31,7 +31,7 @@ def equated_totals(
     answer. `slope`, `steps` and `guessing` are those of a Calibration.
     """
     weights = slope.astype(np.float32)
-    luck = np.reshape(guessing, (-1, 1))
+    luck = guessing[:, None]
     curves = (slope[:, None] * (luck + (1 - luck) * _expected_scores(slope, steps))).astype(np.float32)
     interval, position = np.empty(n_people, dtype=np.intp), np.empty(n_people)
     rises = np.zeros((len(ABILITIES) - 1, len(ABILITIES) - 1))

@@ -29,8 +29,8 @@ class Matching:
 
     People are compared within a pool (see `pool_booklets`), and within a `form` (people,), which is
     numbered from 0 in each pool. `score` is (people,), a whole number that is negative where unknown.
-    `values` holds the mean outside score at each level, and `slope` and `steps` the item parameters behind
-    an equated total; they are empty for the other methods.
+    `values` holds the mean outside score at each level, and `slope`, `steps` and `guessing` the item
+    parameters behind an equated total; they are empty for the other methods.
     """
 
     method: str
@@ -40,6 +40,7 @@ class Matching:
     values: Array
     slope: Array
     steps: Array
+    guessing: Array
     notes: list[Note]
 
 
@@ -74,14 +75,14 @@ def match(responses: Responses, settings: MHSettings, outside: Array | None = No
         "could not be matched. With equate: auto they would be matched on an equated total."
     )
     notes = [Note("rare_forms", message, warning=True)] if rare > RARE_SHARE * len(form) else []
-    return Matching("total", False, form, score, unused, unused, unused, notes)
+    return Matching("total", False, form, score, unused, unused, unused, unused, notes)
 
 
 def score_without(responses: Responses, matching: Matching, settings: MHSettings, dropped: Array) -> Array:
     """The matching score (people,) once the operational items marked in `dropped` are taken out of it."""
     if matching.method == "equated":
         counted = ~responses.items.field_test & ~dropped
-        score = _equated(responses, counted, settings, matching.slope, matching.steps)
+        score = _equated(responses, counted, settings, matching.slope, matching.steps, matching.guessing)
         return np.where(matching.score < 0, -1, score)
     score = matching.score.copy()
     for booklet in responses.booklets:
@@ -100,7 +101,7 @@ def rematch(responses: Responses, matching: Matching, settings: MHSettings) -> M
         return matching
     n_answered = _count_answered(responses, counted, settings)
     if matching.method == "equated":
-        score = _equated(responses, counted, settings, matching.slope, matching.steps)
+        score = _equated(responses, counted, settings, matching.slope, matching.steps, matching.guessing)
         matching = replace(matching, form=_length_forms(responses, matching.pooled, n_answered), score=score)
     else:
         matching = match(responses, replace(settings, equate="never"))
@@ -129,11 +130,13 @@ def _match_equated(responses: Responses, settings: MHSettings) -> Matching:
     sizes = np.array([len(pool.people) for pool in pool_booklets(responses)])
     pooled = len(sizes) > 1 and bool(sizes[sizes < RARE_FORM].sum() > RARE_SHARE * sizes.sum())
     form = _length_forms(responses, pooled, _count_answered(responses, operational, settings))
-    score = _equated(responses, operational, settings, calibration.slope, calibration.steps)
+    parameters = calibration.slope, calibration.steps, calibration.guessing
+    score = _equated(responses, operational, settings, *parameters)
+    curves = "three-parameter" if calibration.guessing.any() else "two-parameter"
     reason = "Too few people answered the same items, so " if settings.equate == "auto" else "As configured, "
     note = Note(
         "equated_total",
-        f"{reason}Mantel-Haenszel matched on the total equated through two-parameter item response curves.",
+        f"{reason}Mantel-Haenszel matched on the total equated through {curves} item response curves.",
     )
     doubt = Note(
         "equating_not_converged",
@@ -141,7 +144,6 @@ def _match_equated(responses: Responses, settings: MHSettings) -> Matching:
         warning=True,
     )
     notes = [note] if calibration.converged else [note, doubt]
-    parameters = calibration.slope, calibration.steps
     return Matching("equated", pooled, form, score, np.empty(0), *parameters, notes)
 
 
@@ -165,17 +167,19 @@ def _match_outside(outside: Array, name: str) -> Matching:
         notes.append(Note("outside_missing", f"{who} have no {name} and are left out of Mantel-Haenszel."))
     score, unused = np.full(len(outside), -1, dtype=np.intp), np.empty(0)
     score[known] = level
-    return Matching("outside", False, np.zeros_like(score), score, values, unused, unused, notes)
+    return Matching("outside", False, np.zeros_like(score), score, values, unused, unused, unused, notes)
 
 
-def _equated(responses: Responses, counted: Array, settings: MHSettings, slope: Array, steps: Array) -> Array:
+def _equated(
+    responses: Responses, counted: Array, settings: MHSettings, slope: Array, steps: Array, guessing: Array
+) -> Array:
     def parts() -> Iterator[tuple[Array, Array, Array, Array]]:
         for booklet in responses.booklets:
             for chunk in _chunks(booklet):
                 codes = booklet.codes[chunk]
                 yield booklet.people[chunk], booklet.items, codes, _is_answer(codes, settings)
 
-    return equated_totals(parts(), responses.n_people, slope * counted, steps)
+    return equated_totals(parts(), responses.n_people, slope * counted, steps, guessing)
 
 
 def _answered(booklet: Booklet, counted: Array, settings: MHSettings) -> Array:

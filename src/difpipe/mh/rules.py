@@ -10,8 +10,7 @@ from difpipe.mh.settings import MHSettings
 _SCORES = {
     "total": "their total score, the studied item included, among those who answered the same "
     "operational items",
-    "equated": "their total score, the studied item included, equated through two-parameter item response "
-    "curves",
+    "equated": "their total score, the studied item included, equated through item response curves",
     "outside": "the outside score {name}, among those whose booklets have the same operational items",
 }
 _LEVELS = {

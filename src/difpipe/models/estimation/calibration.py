@@ -28,7 +28,7 @@ class Calibration:
     converged: bool = True
 
 
-def calibrate(responses: Responses, model: Model = "2pl") -> Calibration:
+def calibrate(responses: Responses, model: Model = "auto") -> Calibration:
     everyone = Groups((Variable("", "", ("",)),), np.zeros((responses.n_people, 1), dtype=np.int8))
     settings = FitSettings(model, spread="equal", ability="normal")
     likelihood, maximum = search(Likelihood(Sample(responses, everyone), settings), settings, "rough")

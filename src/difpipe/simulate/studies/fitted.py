@@ -68,7 +68,7 @@ def fit_bank(path: Path, test: str | None) -> Bank:
     if len(names) != 1:
         raise InputError(f"{path} has the tests {listed(config.tests)}. Name one of them with --test.")
     responses = check(config.tests[names[0]], config.folder).sample.responses
-    calibration = calibrate(responses, "auto")
+    calibration = calibrate(responses)
     if not calibration.converged:
         raise InputError(f"{path}: the items could not be fitted. Describe them with --items or --item-file.")
     booklet = max(responses.booklets, key=lambda booklet: len(booklet.people))
