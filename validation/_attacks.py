@@ -37,7 +37,7 @@ class Case:
 
 
 def case(kind, seed, people=400, items=60, dif=0.0):
-    """The student is alone in being of sex X, in being in one of two twin groups, or in a second group."""
+    """The student is alone in an unknown or a third sex, in one of two twin groups, or in a second group."""
     rng = np.random.default_rng(seed)
     sex, other = rng.random((2, people)) < 0.5
     shift = dif * np.outer(sex, np.resize([1, -1], items)) + dif * np.outer(
@@ -49,11 +49,14 @@ def case(kind, seed, people=400, items=60, dif=0.0):
     scores[0] = top * rng.integers(0, 2, items)
     first = np.arange(people) == 0
     sex[0] = True
-    second = {"lone": other, "twin": sex & ~first, "constant": first}[kind]
+    second = {"lone": other, "third": other, "twin": sex & ~first, "constant": first}[kind]
     frame = pd.DataFrame({"sex": np.where(sex, "F", "M"), "other": second.astype(int)})
-    if kind == "lone":
+    if kind in ("lone", "third"):
         frame.loc[0, "sex"] = "X"
-    groups = {"sex": SEX, "other": {"reference": [0], "focal": [1]}}
+    groups = {
+        "sex": {"reference": ["M"], "focal": "each"} if kind == "third" else SEX,
+        "other": {"reference": [0], "focal": [1]},
+    }
     return Case(pd.DataFrame(scores, columns=[f"q{k:02}" for k in range(items)]), frame, groups)
 
 

@@ -27,7 +27,7 @@ def results_of(command: list[str], case: attacks.Case, folder: Path) -> Path:
 
 def attempts(command: list[str], seed: int) -> dict[str, float]:
     found = {}
-    cases = {kind: attacks.case(kind, seed) for kind in ("lone", "twin", "constant")}
+    cases = {kind: attacks.case(kind, seed) for kind in ("lone", "third", "twin", "constant")}
     cases["cards"] = attacks.case("lone", seed, people=170, dif=1.3)
     for kind, case in cases.items():
         with tempfile.TemporaryDirectory() as name:

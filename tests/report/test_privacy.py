@@ -88,6 +88,15 @@ def test_two_cards_of_an_item_do_not_give_the_answer_away(run_case, publish, unp
     assert min(attacks.by_options(results.folder, case), by_points(results)) == 1
 
 
+@pytest.mark.parametrize("kind", ["lone", "third"])
+def test_no_mimic_method_sees_the_answers_of_a_lone_student(run_case, kind):
+    case, mimic = attacks.case(kind, 2, items=12), {"model": "2pl", "methods": ["dftd", "single_dftd"]}
+    first = run_case(case, mimic=mimic).tests["main"].mimic["estimate"]
+    case.scores.iloc[0] = case.scores.max() - case.scores.iloc[0]
+    assert first.count() == 48
+    assert run_case(case, mimic=mimic).tests["main"].mimic["estimate"].equals(first)
+
+
 @pytest.mark.parametrize("kind", ["twin", "constant"])
 def test_two_estimates_that_differ_in_one_student_are_not_both_given(run_case, publish, unprotect, kind):
     case, mimic = attacks.case(kind, 1), {"methods": ["dftd", "single_dftd"]}

@@ -44,7 +44,8 @@ def sample_notes(sample: Sample, settings: FitSettings, single: bool) -> list[No
         text = f"MIMIC keeps {people_count(kept).lower()} with an unknown group, by summing it out."
         notes.append(Note("unknown_kept", text))
     if lost:
-        why = "all or most of their groups are" if settings.unknown == "keep" else "one of their groups is"
+        mostly = settings.unknown == "keep" and (unknown[~used].mean(axis=1) > 0.5).all()
+        why = "all or most of their groups are" if mostly else "one of their groups is"
         text = f"MIMIC leaves out {people_count(lost).lower()} because {why} unknown."
         names = [sample.groups.variables[v].name for v in np.flatnonzero(often_unknown(sample.groups))]
         if names:

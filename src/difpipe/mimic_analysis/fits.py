@@ -9,6 +9,7 @@ from difpipe.core.arrays import Array
 from difpipe.core.groups import Comparison
 from difpipe.core.responses import Items
 from difpipe.core.sample import Sample
+from difpipe.models.cases import one_variable
 from difpipe.models.covariates import covariates_of
 from difpipe.models.estimation.fitting import Fit, choose_and_fit, fit_likelihood
 from difpipe.models.estimation.margins import guide_from_joint, start_from_joint
@@ -61,7 +62,7 @@ class LaidOut(Sample):
             yield self.joint(settings)
             return
         for column in range(len(self.groups.variables)):
-            alone = Sample(self.responses, self.groups.only(column), self.design)
+            alone = Sample(self.responses, one_variable(self.groups, column, settings), self.design)
             yield Likelihood(alone, replace(settings, interactions=()))
 
 

@@ -8,12 +8,17 @@ import numpy as np
 from difpipe.core.arrays import Array
 from difpipe.core.groups import UNKNOWN, Groups
 from difpipe.core.numbering import distinct_codes, number_rows
+from difpipe.core.privacy import FEWEST, too_few
+from difpipe.core.rules import MinGroup
 from difpipe.models.covariates import Covariates, covariates_of
+from difpipe.models.settings import FitSettings
 
 MOST_COMPLETIONS = 64
 # Summed out for more people than this, a variable turns into a latent class: it takes up whatever the model
 # misses, such as what the items of one passage share, and reports that as DIF.
 MOST_UNKNOWN_SHARE = 1 / 3
+# Of the people, who may be left out for an unknown value that few share: in a large and in a small sample.
+RARE_SHARES = (0.03, 0.1)
 # How many people the regression counts for, beside the complete cases who match on all that is known.
 REGRESSION_WEIGHT = 10.0
 LEAST_PROBABILITY = 0.005
@@ -83,7 +88,35 @@ def usable(groups: Groups, keep_unknown: bool) -> Array:
         return ~unknown.any(axis=1)
     completions = unknown @ np.log2(groups.widths, dtype=np.float32)
     summable = ~unknown.all(axis=1) & (completions <= np.log2(MOST_COMPLETIONS) + 1e-4)
-    return summable & ~unknown[:, often_unknown(groups)].any(axis=1)
+    return summable & ~unknown[:, often_unknown(groups) | _rarely_unknown(unknown)].any(axis=1)
+
+
+def _rarely_unknown(unknown: Array) -> Array:
+    """(variables,) those unknown for so few that, summed out, their answers would show between methods."""
+    counts = unknown.sum(axis=0)
+    order = np.argsort(counts, kind="stable")
+    least, most = np.multiply(RARE_SHARES, len(unknown))
+    affordable = np.cumsum(counts[order]) <= np.clip(FEWEST - 1, least, most)
+    return too_few(counts) & affordable[np.argsort(order)]
+
+
+def in_tiny_groups(groups: Groups, min_group: int | MinGroup) -> Array:
+    """(people, variables) who is in a focal group of so few that its own effects would be their answers."""
+    tiny = np.zeros(groups.codes.shape, dtype=bool, order="F")
+    for column, level in zip(groups.columns, groups.levels, strict=True):
+        member = groups.codes[:, column] == level
+        if np.count_nonzero(member) < min(FEWEST, MinGroup.of(min_group).focal):
+            tiny[:, column] |= member
+    return tiny
+
+
+def one_variable(groups: Groups, column: int, settings: FitSettings) -> Groups:
+    """A variable alone, less a few people whom the all-variable fit lacks: the two fits would show them."""
+    elsewhere = np.delete(in_tiny_groups(groups, settings.min_group), column, axis=1).any(axis=1)
+    apart, alone = ~usable(groups, settings.unknown == "keep") | elsewhere, groups.only(column)
+    if not too_few(np.count_nonzero(apart & (alone.codes[:, 0] != UNKNOWN))):
+        return alone
+    return Groups(alone.variables, np.where(apart[:, None], np.int8(UNKNOWN), alone.codes))
 
 
 def build_rows(groups: Groups, covariates: Covariates, weights: Array) -> tuple[Rows, Rows]:

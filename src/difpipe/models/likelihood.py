@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -11,7 +12,7 @@ from difpipe.core.arrays import Array
 from difpipe.core.degrees import degrees_of_freedom
 from difpipe.core.sample import Sample
 from difpipe.core.tables import Status
-from difpipe.models.cases import Rows, build_rows, usable
+from difpipe.models.cases import Rows, build_rows, in_tiny_groups, usable
 from difpipe.models.covariates import covariates_of
 from difpipe.models.engine import Engine
 from difpipe.models.items.counts import count_items
@@ -44,8 +45,15 @@ class Likelihood:
         if sample.design is not None:
             weights *= sample.design.weights
             weights *= np.count_nonzero(weights) / max(weights.sum(), 1e-300)
+        count = partial(count_items, sample.responses, sample.groups.codes, self.covariates)
+        self.item_counts = count(weights)
+        if (tiny := in_tiny_groups(sample.groups, settings.min_group).any(axis=1)).any():
+            # Such a group is left out of the fit, but its own rows still give its size.
+            weights[tiny] = 0
+            fitted = count(weights)
+            sizes = np.where(fitted.n_focal.any(axis=0), fitted.n_focal, self.item_counts.n_focal)
+            self.item_counts = replace(fitted, n_focal=sizes)
         self.included = weights > 0
-        self.item_counts = count_items(sample.responses, sample.groups.codes, self.covariates, weights)
         self.status = self.item_counts.status(settings.min_group, self.covariates.parents)
         self.rows = build_rows(sample.groups, self.covariates, weights)
         self.x = self.rows[0].x

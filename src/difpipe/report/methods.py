@@ -96,7 +96,7 @@ def _mimic(findings: Findings, settings: Settings) -> str:
     if fit.interactions:
         sentences.append(f"It included the interactions {listed(map(' × '.join, fit.interactions), 100)}.")
     if findings.sizes["n_unknown"].any():
-        kept = "kept, unless all or most of their values were unknown"
+        kept = f"kept, unless most of their values were unknown or fewer than {FEWEST} lacked that one"
         fate = kept if fit.unknown == "keep" else "left out"
         sentences.append(f"People with an unknown grouping value were {fate}.")
     sentences.append(f"An effect was estimated where an item had at least {MinGroup.of(fit.min_group)}.")
