@@ -165,6 +165,7 @@ def _odd_slopes(likelihood: Likelihood, values: Array) -> list[Note]:
     ]
 
 
+@np.errstate(over="ignore", invalid="ignore")  # A fit that ran away has no residuals, and names no set.
 def _dependent(likelihood: Likelihood, values: Array) -> list[Note]:
     """Sets of items whose residuals correlate far above the mean, in the manner of Yen's Q3."""
     index, rows = likelihood.index, (likelihood.known or likelihood.summed)
