@@ -151,3 +151,13 @@ def decided(tmp_path):
         return replace(run, decisions=tmp_path / f"{decision}.xlsx")
 
     return with_decision
+
+
+@pytest.fixture(scope="session")
+def passage(analysed, publish):
+    """It has a cut. For g1, a passage's six items are each a little harder, and one other is much harder."""
+    planted = (*(Planted(item, 0, 0.3) for item in range(6)), Planted(20, 0, 1.0))
+    scores, groups = generate(Scenario(people=12_000, items=30, variables=2, planted=planted), 1).frames()
+    labels = pd.DataFrame({"item": scores.columns, "passage": [f"P{1 + k // 6}" for k in range(30)]})
+    config = {"cuts": {"pass": 15}, "bundles": ["passage"], "mimic": {"methods": []}}
+    return publish(analysed(scores, groups, labels, **config))

@@ -284,3 +284,10 @@ def test_items_show_earlier_effects_decisions_and_the_pooled_estimate(show, cycl
     page.fill("[name=search]", "item_03")
     assert column(page, "Decision") == ["revise"]
     assert column(page, "Earlier cycles (MH)")[0].endswith(", keep")
+
+
+def test_a_packet_holds_the_listed_bundles_of_its_comparison_alone(show, passage):
+    for comparison, wanted in (("g1: 1 vs 0", True), ("g2: 1 vs 0", False)):
+        text = " ".join(printed(show(passage, link(comparison=comparison))))
+        assert ("passage “P1” favours" in text) == ("g1" in text) == wanted
+        assert "Consequences" not in text

@@ -13,6 +13,7 @@ from difpipe.report.cautions import UNANALYSED
 from difpipe.report.counts import SIGNED, in_config_order, side_by_side
 from difpipe.report.cycle import CycleResults
 from difpipe.report.listing import page_rows
+from difpipe.report.outlook import outlook
 from difpipe.report.overview import by_comparison, expectation, messages
 from difpipe.report.page import HERE, render_page
 from difpipe.report.payload import page_data
@@ -22,7 +23,10 @@ from difpipe.report.words import WORDS
 from difpipe.verdicts.changes import FLAG_KEY, LIST_CHANGES
 from difpipe.verdicts.flags import Verdict
 
-BY_TEST = ("sizes", "exclusions", "booklets", "groups", "associations", "impact", "test_effect", "agreement")
+BY_TEST = (
+    *("sizes", "exclusions", "booklets", "groups", "associations", "impact", "test_effect", "agreement"),
+    *("consequences", "gaps"),
+)
 FIRST = 5
 Records = list[dict[str, Any]]
 
@@ -38,6 +42,7 @@ def render_report(cycle: CycleResults, summary: CycleSummary) -> str:
         tests=_tests(cycle),
         several=len(cycle.tests) > 1,
         **_first_screen(cycle, rows, comparisons),
+        bundles=cycle.tables["bundles"].to_dict("records"),
         notes=messages(cycle, warning=False),
         methods=_tests_with({name: test.methods for name, test in cycle.tests.items()}),
         config=json.dumps(cycle.provenance.config, indent=2, ensure_ascii=False, default=str),
@@ -63,6 +68,11 @@ def _first_screen(cycle: CycleResults, rows: pd.DataFrame, comparisons: pd.DataF
         "by_pooling": rows[rows["by_pooling"]].to_dict("records"),
         "changes": None if cycle.changes is None else cycle.changes.to_dict("records"),
         "list_changes": LIST_CHANGES,
+        "outlook": outlook(cycle.tables),
+        "has_cuts": len(cycle.tables["consequences"]) > 0,
+        "listed_bundles": [
+            row for row in cycle.tables["bundles"].to_dict("records") if row["verdict"] == Verdict.REVIEW
+        ],
         "n_decisions": len(cycle.tables["decisions"]),
     }
 

@@ -32,6 +32,12 @@ def summarise(cycle: CycleResults) -> CycleSummary:
         headline = f"{missing} The rest of the analysis lists no item."
     else:
         headline = f"No item was flagged for review, out of {items}."
+    if len(bundles := cycle.tables["bundles"]):
+        found = bundles[bundles["verdict"] == Verdict.REVIEW].drop_duplicates(["test", "label", "bundle"])
+        if len(found):
+            headline += (
+                f" {plural(len(found), 'bundle')} of items {'needs' if len(found) == 1 else 'need'} review."
+            )
     changed = None if cycle.changes is None else int(cycle.changes["change"].isin(LIST_CHANGES).sum())
     return CycleSummary(
         headline, messages(cycle, warning=True), len(verdicts), review, inconclusive, not_analysed, changed

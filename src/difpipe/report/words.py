@@ -8,21 +8,26 @@ from urllib.parse import urlencode
 import pandas as pd
 
 from difpipe.core.privacy import FEWEST
-from difpipe.verdicts.scale import signed
 
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def figure(value: float, sign: bool = True) -> str:
-    if value != value:
+def figure(value: float, sign: bool = True, digits: int = 2) -> str:
+    if pd.isna(value):
         return "–"
-    return signed(value) if sign else f"{value:.2f}"
+    text = f"{abs(value):.{digits}f}".replace("inf", "∞")
+    return text if not round(value, digits) else ("−" if value < 0 else "+" * sign) + text
 
 
-def estimate(value: float, se: float, sign: bool = True) -> str:
-    return figure(value, sign) + (f" ({se:.2f})" if se > 0 else "")
+def estimate(value: float, se: float, sign: bool = True, digits: int = 2) -> str:
+    return figure(value, sign, digits) + (f" ({se:.{digits}f})" if se > 0 else "")
+
+
+def share(value: float, se: float = 0.0, sign: bool = False) -> str:
+    """In percent."""
+    return estimate(100 * value, 100 * se, sign, digits=1)
 
 
 def moment(iso: str) -> str:
@@ -53,5 +58,5 @@ def people(count: int) -> str:
 
 WORDS = {
     function.__name__: function
-    for function in (plural, figure, estimate, moment, comparison_name, place, link, number, people)
+    for function in (plural, figure, estimate, share, moment, comparison_name, place, link, number, people)
 }

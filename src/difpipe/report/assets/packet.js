@@ -27,6 +27,16 @@ function drawCover(flags) {
   return subject;
 }
 
+// A bundle is no row, so it joins a packet only if the filters ask nothing more than whose list it is.
+function chooseBundles() {
+  const whose = ["test", "comparison", "role"];
+  const wanted = FILTERS.every((name) => whose.includes(name) || view[name] === DEFAULTS[name]);
+  for (const bundle of document.querySelectorAll(".bundle")) {
+    const row = { ...bundle.dataset, text: "", about: { role: bundle.dataset.role, text: "" } };
+    bundle.classList.toggle("idle", !(wanted && passes(whose)(row)));
+  }
+}
+
 function beforePrint() {
   const packet = wantsPacket || isFiltered();
   const flags = matching();
@@ -35,7 +45,11 @@ function beforePrint() {
   document.body.classList.toggle("packet", packet);
   drawRows(flags, Infinity);
   drawCards(flags, Infinity);
-  if (packet) return markIdleColumns(flags);
+  if (packet) {
+    markIdleColumns(flags);
+    chooseBundles();
+    return;
+  }
   unfolded = [...document.querySelectorAll("details:not([open], .reason)")];
   for (const section of unfolded) section.open = true;
   drawPictures(true);
