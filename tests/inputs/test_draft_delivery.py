@@ -1,9 +1,13 @@
 """`init` on a delivery of several tests, sessions and a bank."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import yaml
 
+from difpipe.inputs.check import check
 from difpipe.inputs.draft.config import draft_config
 from difpipe.simulate.state import state_cycle
 from difpipe.simulate.state_files import write_delivery
@@ -90,3 +94,39 @@ def test_a_student_file_is_found_by_its_ids_under_another_name(frame, drafted):
 def test_a_flag_that_is_y_or_blank_has_the_blanks_as_its_reference(frame, drafted):
     _, config = drafted(data=frame.drop(columns="gender").assign(EL=np.resize(["Y", "", ""], 120)))
     assert (config.groups["EL"].reference, config.groups["EL"].focal) == ([""], ["Y"])
+
+
+def test_each_test_gets_the_key_file_that_is_named_like_it(frame, drafted):
+    key = pd.DataFrame({"item": ITEMS, "key": 1})
+    _, settings = drafted(math=frame, science=frame, science_key=key, math_key=key)
+    tables = {name: test["responses"]["item_table"]["file"] for name, test in settings["tests"].items()}
+    assert tables == {"math": "math_key.csv", "science": "science_key.csv"}
+
+
+def test_unlike_items_of_the_same_people_are_not_added_into_one_total(frame, drafted):
+    other = frame.rename(columns=lambda name: name.replace("Q", "R"))
+    bank = pd.DataFrame({"item": [f"{letter}{at}" for letter in "QR" for at in range(1, 7)], "max_score": 1})
+    assert list(drafted(one=frame, two=other, bank=bank)[1]["tests"]) == ["one", "two"]
+
+
+def test_a_resent_file_does_not_let_one_session_overwrite_another(frame, drafted):
+    _, config = drafted(data_s1=frame, data_s2=frame, data_s2_resent=frame[:9])
+    assert config.responses.repeated_ids == "error"
+
+
+def test_two_student_files_with_different_columns_are_joined(frame, drafted, assert_clean, tmp_path):
+    _, config = drafted(data=frame[["id", *ITEMS]], ages=frame[["id", "age"]], sexes=frame[["id", "gender"]])
+    assert_clean(check(config, tmp_path))
+
+
+def test_a_response_string_is_scored_by_the_key_beside_it(frame, drafted, assert_clean, tmp_path):
+    wrong = np.random.default_rng(0).integers(1, 4, (120, 6)) * (1 - frame[ITEMS].to_numpy())
+    chosen = np.array(list("ABCD"))[(np.arange(6) + wrong) % 4]
+    data = frame[["id", "gender"]].assign(ANSWERS=list(map("".join, chosen)), KEY="ABCDAB")
+    questionnaire = {f"Q00{at}": np.roll(list("ABCD") * 30, at) for at in range(1, 8)}
+    assert_clean(check(drafted(data=data.assign(**questionnaire))[1], tmp_path))
+
+
+def test_a_drafted_delivery_gives_the_tables_of_files_merged_beforehand(tmp_path):
+    compare = runpy.run_path(str(Path(__file__).parents[2] / "validation/delivery.py"))["compare"]
+    assert compare(tmp_path, 1000, [3], "mimic: {methods: []}\n")["mh"] == 2 * 124 * 12

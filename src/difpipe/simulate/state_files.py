@@ -69,7 +69,7 @@ def write_delivery(cycle: StateCycle, folder: Path) -> list[Path]:
     return [folder / name for name in files]
 
 
-def write_merged(cycle: StateCycle, folder: Path, **settings: Any) -> Path:
+def write_merged(cycle: StateCycle, folder: Path, /, **settings: Any) -> Path:
     """Write a response file and an item table for each test, and return the path of their config.
 
     `settings` replace the config's top-level keys. The responses are those of `write_delivery`, but for

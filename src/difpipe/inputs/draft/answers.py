@@ -1,6 +1,6 @@
 """One file seen as people by items, whether it is wide, long or has a response string."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -8,6 +8,7 @@ import pyarrow as pa
 from difpipe.core.arrays import Array
 from difpipe.inputs.draft import guesses, strings
 from difpipe.inputs.draft.bank import ItemBank
+from difpipe.inputs.draft.file_names import subject_and_grade
 from difpipe.inputs.draft.item_columns import ItemColumns, item_columns
 from difpipe.inputs.draft.lines import Line, Setting, question
 from difpipe.inputs.draft.profile import SAMPLE_ROWS, Profile, profile_of
@@ -34,6 +35,7 @@ class Answers:
     layout: tuple[Line, ...] = ()
     patterns: list[str] | None = None
     taken: frozenset[str] = frozenset()
+    bank: ItemBank | None = None
 
     @property
     def file(self) -> str:
@@ -55,7 +57,21 @@ class Answers:
         return any(isinstance(line, Setting) and line.key == key for line in self.layout)
 
 
-def answers_in(profile: Profile, bank: ItemBank | None) -> Answers:
+def answers_in(profile: Profile, banks: list[ItemBank]) -> Answers:
+    """Its item table is the one that names most of its items, or else whose file is named like it."""
+    long = guesses.long_columns(profile)
+    names = levels(profile.head[long["item"]]).values if long else profile.names
+    test = subject_and_grade(profile.file)
+
+    def fit(bank: ItemBank) -> tuple[int, int]:
+        alike = (a == b != "" for a, b in zip(test, subject_and_grade(bank.profile.file), strict=True))
+        return len(bank.among(names)), sum(alike)
+
+    bank = max(banks, key=fit, default=None)
+    return replace(_answers(profile, bank), bank=bank)
+
+
+def _answers(profile: Profile, bank: ItemBank | None) -> Answers:
     if profile.fixed_width:
         return _fixed_width(profile, bank)
     if long := guesses.long_columns(profile):

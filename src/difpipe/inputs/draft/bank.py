@@ -37,11 +37,10 @@ FEWEST_NAMED = 3
 
 @dataclass(frozen=True)
 class ItemBank:
-    """`columns` says which rule each header is. `unused` are other item tables among the files."""
+    """`columns` says which rule each header is."""
 
     profile: Profile
     columns: dict[str, str]
-    unused: tuple[str, ...] = ()
 
     def header(self, rule: str) -> str | None:
         return next((name for name, own in self.columns.items() if own == rule), None)
@@ -71,9 +70,9 @@ class ItemBank:
         found = [self.profile.named(*names) for names in (SUBJECT, GRADE, TEST)]
         return [name for name in found if name and len(self.profile.counts.get(name, ())) > 1]
 
-    def lines(self) -> list[Line]:
+    def lines(self, unused: list[str]) -> list[Line]:
         """The settings that all tests share."""
-        remark = f"guess: in place of {quoted(self.unused)}" if self.unused else "guess"
+        remark = f"guess: in place of {quoted(unused)}" if unused else "guess"
         known = rule_columns(self.profile.names)
         own = {rule: name for name, rule in self.columns.items() if name not in known}
         return [Setting("file", self.profile.file, remark), *([Setting("columns", own)] if own else [])]

@@ -32,6 +32,7 @@ EVIDENCE = {
 }
 FEW_CELLS = 10
 NEARLY_ALL = 0.95
+FEW_ABSENT = 0.005
 _TWO_DIGIT = {str(code) for code in (*range(10, 40), *range(70, 80))}
 
 # One item's canonical values in one file.
@@ -51,7 +52,7 @@ class _Placing:
     spelled: str = ""
 
     def kind(self) -> str | None:
-        if NEARLY_ALL * self.cells > self.closing and self.in_whole_rows > (1 - NEARLY_ALL) * self.cells:
+        if NEARLY_ALL * self.cells > self.closing and self.in_whole_rows > FEW_ABSENT * self.filled:
             return None  # As an omission, it would give 0 to people who never sat the test.
         if self.cells < FEW_CELLS:
             return "omitted" if 2 * self.alone >= self.cells else None
@@ -62,9 +63,10 @@ class _Placing:
         return "omitted" if self.cells / 4 <= self.alone and self.cells <= self.filled / 4 else None
 
 
-def scoring(files: Sequence[Answers], bank: ItemBank | None) -> list[Line]:
+def scoring(files: Sequence[Answers]) -> list[Line]:
+    banks = list({one.bank.profile.file: one.bank for one in files if one.bank}.values())
     lines, tallies = _by_labels(files)
-    is_keyed = bank is not None or any(one.sets("key_column") for one in files)
+    is_keyed = bool(banks) or any(one.sets("key_column") for one in files)
     two_digit = [tally for tally in tallies if _is_two_digit(tally)]
     if any({value[0] for value in tally if value in _TWO_DIGIT} > {"7"} for tally in two_digit):
         lines.append(Setting("score_map", IEA_SCORES, "guess: two-digit codes of credit, as the IEA's"))
@@ -83,7 +85,9 @@ def scoring(files: Sequence[Answers], bank: ItemBank | None) -> list[Line]:
     # A skipped rating is not the lowest rating.
     is_right_or_wrong = is_keyed or bool(lines) or 2 * sum(len(own) <= 3 for own in scales) >= len(scales)
     placings, blanks = _placings(files)
-    codes = _missing_codes(unlabelled, scales, placings, bank, is_right_or_wrong or "a" in scale, bool(lines))
+    codes = _missing_codes(
+        unlabelled, scales, placings, banks, is_right_or_wrong or "a" in scale, bool(lines)
+    )
     lines += codes
     if not is_scored:
         lines.append(f"The responses are {quoted(scale)}, which are not yet scores.")
@@ -150,13 +154,13 @@ def _missing_codes(
     tallies: list[Tally],
     scales: list[set[str]],
     placings: dict[str, _Placing],
-    bank: ItemBank | None,
+    banks: list[ItemBank],
     scores_zero: bool,
     has_credit_codes: bool,
 ) -> list[Line]:
-    in_use = set().union(*scales, *(keys.accepted(key, None) for key in (bank.values("key") if bank else ())))
+    in_use = set().union(*scales, *(keys.accepted(key, None) for bank in banks for key in bank.values("key")))
     highest = max(
-        (number(canonical(top)) or 0 for top in (bank.values("max_score") if bank else ())), default=0
+        (number(canonical(top)) or 0 for bank in banks for top in bank.values("max_score")), default=0
     )
     beside: dict[str, list[set[str]]] = defaultdict(list)
     for tally, scale in zip(tallies, scales, strict=True):
@@ -208,8 +212,9 @@ def _placings(files: Sequence[Answers]) -> tuple[dict[str, _Placing], str]:
             if number(canonical(value)) is None:
                 own_placing.spelled = min(own_placing.spelled or value, value)
         booklet = np.zeros(len(grid), dtype=int)
-        if (name := guesses.booklet(one.people)) and one.cells.n_rows >= min(one.people.n_rows, SAMPLE_ROWS):
-            booklet = levels(one.people.head[name][: len(grid)]).index
+        names = list(filter(None, (guesses.booklet(one.people), one.people.named("session"))))
+        if names and one.cells.n_rows >= min(one.people.n_rows, SAMPLE_ROWS):
+            booklet = levels(one.people.ids(names)[: len(grid)]).index
         for own in np.unique(booklet):
             part = grid[(booklet == own) & grid.any(axis=1)]
             part = part[:, part.any(axis=0)]

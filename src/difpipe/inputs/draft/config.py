@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -11,10 +10,12 @@ import pyarrow.compute as pc
 from difpipe.core.errors import InputError
 from difpipe.inputs.draft import codes, delivery, groups, guesses
 from difpipe.inputs.draft.answers import Answers, answers_in
-from difpipe.inputs.draft.bank import ItemBank, item_banks
+from difpipe.inputs.draft.bank import item_banks
 from difpipe.inputs.draft.delivery import DraftedTest
+from difpipe.inputs.draft.file_names import is_resent
 from difpipe.inputs.draft.files import data_files, profiles_of
 from difpipe.inputs.draft.lines import DECIDE, GUESS, Line, Setting, section, typed, written
+from difpipe.inputs.draft.repeats import repeated_ids
 from difpipe.inputs.text import natural, quoted
 
 
@@ -23,10 +24,9 @@ def draft_config(paths: Sequence[Path], folder: Path) -> str:
     files, passed_over = data_files(paths, folder)
     profiles = profiles_of(files, folder)
     banks = item_banks(profiles)
-    bank = replace(banks[0], unused=tuple(one.profile.file for one in banks[1:])) if banks else None
-    tables = {one.profile.file for one in banks}
-    data = [answers_in(one, bank) for one in profiles if one.file not in tables]
-    tests, background = delivery.sort_files(data, bank)
+    tables = [one.profile.file for one in banks]
+    data = [answers_in(one, banks) for one in profiles if one.file not in tables]
+    tests, background = delivery.sort_files(data)
     responses = [one for test in tests for one in test.files]
     first = responses[0]
 
@@ -40,19 +40,28 @@ def draft_config(paths: Sequence[Path], folder: Path) -> str:
     found = groups.candidates(offered, people, taken)
     filters, filtered_on = groups.filters(found)
 
-    shared, own = _shared([_responses(test, tests, bank, folder) for test in tests])
+    used = {one.bank.profile.file for one in responses if one.bank}
+    each: list[list[Line]] = [
+        [
+            Setting("files", _files(test, folder) if len(tests) > 1 else _listed(test), ""),
+            *_responses(test, repeated_ids(test, tests, background)),
+            *_item_table(test, [file for file in tables if file not in used]),
+        ]
+        for test in tests
+    ]
+    shared, own = _shared(each)
     study = f", which took the data for {first.columns.study}" if first.columns.study else ""
     lines: list[Line] = [
         f"Drafted by `difpipe init`{study}.",
         f"Check each line marked '{GUESS}', settle each marked '{DECIDE}', and choose the groups.",
         "Then run `difpipe check` on this file.",
         *([f"Not read, as they do not look like data: {quoted(passed_over)}."] if passed_over else []),
-        *section("responses", [*shared, *codes.scoring(responses, bank)]),
+        *section("responses", [*shared, *codes.scoring(responses)]),
         *_background(background, responses),
         *filters,
         *groups.groups([one for one in found if one.column not in filtered_on]),
         *guesses.weights([one.people for one in data]),
-        *(bank.bundles() if bank else []),
+        *(first.bank.bundles() if first.bank else []),
         *(_tests(tests, own) if len(tests) > 1 else _other_subjects(tests[0])),
     ]
     return "\n".join(written(lines)) + "\n"
@@ -70,19 +79,13 @@ def _each_person_once(tests: list[DraftedTest]) -> list[Answers]:
     return chosen
 
 
-def _responses(
-    test: DraftedTest, tests: list[DraftedTest], bank: ItemBank | None, folder: Path
-) -> list[Line]:
+def _responses(test: DraftedTest, repeats: list[Line]) -> list[Line]:
     first = test.files[0]
-    lines: list[Line] = [Setting("files", _files(test, folder) if len(tests) > 1 else _listed(test), "")]
-    lines += first.layout
+    lines = list(first.layout)
     lines.append(
         Setting("id", first.ids) if first.ids else "No id column was found, so each row is one person."
     )
-    stopped = any(
-        delivery.has_repeaters(one) and not any(map(delivery.is_resent, one.files)) for one in tests
-    )
-    lines += delivery.repeated_ids(test, first.ids, delivery.has_repeaters(test) and not stopped)
+    lines += repeats
     booklet = guesses.booklet(first.people)
     if booklet and all(one.people.has([booklet]) for one in test.files):
         count = len({value for one in test.files for value in one.people.counts.get(booklet, ())})
@@ -91,14 +94,22 @@ def _responses(
         lines += _items(test.items, test)
     elif first.patterns and first.is_string:
         lines.append(Setting("items", first.patterns, ""))
-    if test.in_bank and bank and not first.is_string:
-        guessed = list(dict.fromkeys(name for one in test.files for name in one.columns.names))
-        if strangers := sorted(set(guessed) - set(bank.among(guessed)), key=natural):
-            lines.append(f"{DECIDE}: {quoted(strangers)} are left out, unless you add them to the bank.")
-    if bank:
-        include = {name: [typed(value)] for name, value in test.in_bank.items()}
-        own = [Setting("include", include, f"{GUESS}: {len(test.items)} items")] if include else []
-        lines += section("item_table", [*bank.lines(), *own])
+    return lines
+
+
+def _item_table(test: DraftedTest, unused: list[str]) -> list[Line]:
+    bank = test.files[0].bank
+    if bank is None:
+        return []
+    include = {name: [typed(value)] for name, value in test.in_bank.items()}
+    own = [Setting("include", include, f"{GUESS}: {len(test.items)} items")] if include else []
+    lines = section("item_table", [*bank.lines(unused), *own])
+    guessed = sorted(
+        {name for one in test.files if not one.is_string for name in one.columns.names}, key=natural
+    )
+    known = set(bank.among(guessed))
+    if include and (strangers := [name for name in guessed if name not in known]):
+        lines.append(f"{DECIDE}: {quoted(strangers)} are left out, unless you add them to the bank.")
     return lines
 
 
@@ -112,7 +123,7 @@ def _files(test: DraftedTest, folder: Path) -> list[str]:
     start = os.path.commonprefix(listed)  # noqa: RUF071 (a pattern may end within a name)
     start = start[: max(map(start.rfind, "_- ")) + 1]
     pattern = f"{start}*{Path(listed[0]).suffix}"
-    if len(listed) < 2 or set(start) & set("*?[") or any(map(delivery.is_resent, test.files)):
+    if len(listed) < 2 or set(start) & set("*?[") or any(map(is_resent, listed)):
         return listed
     beside = (Path(start + "_").parent / path.name for path in (folder / (start + "_")).parent.iterdir())
     is_exact = {path.as_posix() for path in beside if fnmatchcase(path.as_posix(), pattern)} == set(listed)
@@ -133,14 +144,15 @@ def _items(items: list[str], test: DraftedTest) -> list[Line]:
 
 
 def _shared(each: list[list[Line]]) -> tuple[list[Line], list[list[Line]]]:
-    """The lines that every test has, and each test's other lines. A section is split likewise."""
+    """The lines that every test has, and each test's other lines. So too for one item table's."""
+    tables = [_table_lines(lines) for lines in each]
+    is_one_table = all(table and table[0] == tables[0][0] for table in tables)
     shared: list[Line] = []
     own: list[list[Line]] = [[] for _ in each]
     for at, lines in enumerate(each):
         for line in lines:
-            if isinstance(line, Setting) and isinstance(line.value, tuple):
-                others = [_value(line.key, other) for other in each]
-                common, rest = _shared([list(value or ()) for value in others])
+            if is_one_table and isinstance(line, Setting) and line.key == "item_table":
+                common, rest = _shared(tables)
                 shared += section(line.key, common) if at == 0 else []
                 own[at] += section(line.key, rest[at])
             elif not all(line in other for other in each):
@@ -150,8 +162,10 @@ def _shared(each: list[list[Line]]) -> tuple[list[Line], list[list[Line]]]:
     return shared, own
 
 
-def _value(key: str, lines: list[Line]) -> tuple | None:
-    return next((line.value for line in lines if isinstance(line, Setting) and line.key == key), None)
+def _table_lines(lines: list[Line]) -> list[Line]:
+    return next(
+        (list(line.value) for line in lines if isinstance(line, Setting) and line.key == "item_table"), []
+    )
 
 
 def _tests(tests: list[DraftedTest], own: list[list[Line]]) -> list[Line]:
