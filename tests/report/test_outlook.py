@@ -27,7 +27,7 @@ def test_the_first_screen_says_how_many_decisions_would_change_and_the_section_f
 
 def test_a_listed_bundle_is_in_the_headline_and_explained(passage):
     [bundle] = passage.table("bundles").query("verdict == 'review'").itertuples()
-    assert passage.summary.headline.endswith("1 bundle of items needs review.")
+    assert passage.summary.headline == "1 of 30 items and 1 bundle of items need review."
     assert f"passage “P1” favours “0” g1: 1 vs 0 {bundle.explanation}" in section(passage, "bundles")
 
 

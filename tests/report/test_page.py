@@ -117,3 +117,9 @@ def test_the_pages_data_hold_answers_and_keys_of_listed_rows_alone(demo):
     flags, options = demo.table("flags"), demo.data("options")
     assert options["correct"].any()
     assert set(flags["verdict"][options["row"]]) == {"review"}
+
+
+def test_the_page_names_the_fitted_model_and_the_item_that_fits_worst(demo):
+    worst = demo.table("item_parameters").sort_values("rmsd").iloc[-1]
+    assert f"The fitted model is <b>{worst.model}</b>, with {worst.ability} ability" in demo.html
+    assert f"The largest RMSD is {worst.rmsd:.3f}, for {worst['item']}." in demo.html

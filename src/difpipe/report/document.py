@@ -82,6 +82,9 @@ def _tests(cycle: CycleResults) -> Records:
     flags, bank = cycle.tables["flags"], cycle.tables["bank"]
     counts = side_by_side(cycle.tables["counts"], ["test", "role", "item_type", *COMPARISON_KEY, "method"])
     tables = {name: cycle.tables[name] for name in BY_TEST} | {"counts": counts, "anchors": _anchors(cycle)}
+    if len(parameters := cycle.tables["item_parameters"]):
+        parameters = parameters.sort_values("rmsd", ascending=False, kind="stable")
+    tables["item_parameters"] = parameters
     records = {name: _by_test(table) for name, table in tables.items()}
     headline = flags.groupby("test")["mimic_method"].first()
     to_review = (bank["verdict"] == Verdict.REVIEW).groupby(bank["test"]).sum()

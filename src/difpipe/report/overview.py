@@ -18,30 +18,30 @@ COUNTED = (Verdict.REVIEW, Verdict.INCONCLUSIVE, Verdict.NOT_ANALYSED)
 
 
 def summarise(cycle: CycleResults) -> CycleSummary:
-    flags = cycle.tables["flags"]
     verdicts = cycle.tables["bank"]["verdict"]
     review, inconclusive, not_analysed = (int((verdicts == verdict).sum()) for verdict in COUNTED)
-    items, missing = plural(len(verdicts), "item"), shortfall(cycle.tables)
-    lacking = flags.loc[flags["verdict"] == Verdict.NOT_ANALYSED, ["test", "item"]].drop_duplicates()
-    if (flags["verdict"] == Verdict.NOT_ANALYSED).all():
-        headline = f"None of the {items} could be analysed."
-    elif review:
-        headline = f"{review:,} of {items} {'needs' if review == 1 else 'need'} review. {missing}".strip()
-    elif missing or len(lacking):
-        missing = missing or f"{len(lacking):,} of {items} could not be analysed for some group."
-        headline = f"{missing} The rest of the analysis lists no item."
-    else:
-        headline = f"No item was flagged for review, out of {items}."
-    if len(bundles := cycle.tables["bundles"]):
-        found = bundles[bundles["verdict"] == Verdict.REVIEW].drop_duplicates(["test", "label", "bundle"])
-        if len(found):
-            headline += (
-                f" {plural(len(found), 'bundle')} of items {'needs' if len(found) == 1 else 'need'} review."
-            )
     changed = None if cycle.changes is None else int(cycle.changes["change"].isin(LIST_CHANGES).sum())
-    return CycleSummary(
-        headline, messages(cycle, warning=True), len(verdicts), review, inconclusive, not_analysed, changed
-    )
+    headline, warnings = _headline(cycle, review), messages(cycle, warning=True)
+    return CycleSummary(headline, warnings, len(verdicts), review, inconclusive, not_analysed, changed)
+
+
+def _headline(cycle: CycleResults, review: int) -> str:
+    flags, bundles = cycle.tables["flags"], cycle.tables["bundles"]
+    items, missing = plural(len(cycle.tables["bank"]), "item"), shortfall(cycle.tables)
+    lacking = flags["verdict"] == Verdict.NOT_ANALYSED
+    if lacking.all():
+        return f"None of the {items} could be analysed."
+    if len(bundles):
+        bundles = bundles[bundles["verdict"] == Verdict.REVIEW].drop_duplicates(["test", "label", "bundle"])
+    parts = {f"{review:,} of {items}": review, f"{plural(len(bundles), 'bundle')} of items": len(bundles)}
+    if found := [words for words, count in parts.items() if count]:
+        return f"{listed(found)} {'needs' if sum(parts.values()) == 1 else 'need'} review. {missing}".strip()
+    if not missing and lacking.any():
+        some = len(flags.loc[lacking, ["test", "item"]].drop_duplicates())
+        missing = f"{some:,} of {items} could not be analysed for some group."
+    if missing:
+        return f"{missing} The rest of the analysis lists no item."
+    return f"No item was flagged for review, out of {items}."
 
 
 def messages(cycle: CycleResults, *, warning: bool, without: Iterable[str] = ()) -> tuple[str, ...]:
