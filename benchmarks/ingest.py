@@ -18,7 +18,7 @@ from difpipe.config.inputs import InputsConfig
 from difpipe.inputs.check import check
 from difpipe.inputs.read.ingest import ingest
 
-ITEMS, VARIABLES = 60, 10
+ITEMS, VARIABLES, FILES = 60, 10, 500
 POOL, ADAPTIVE_ITEMS = 1000, 40
 GROUPS = [f"g{variable}" for variable in range(VARIABLES)]
 _IN_A_PROCESS = """
@@ -34,7 +34,13 @@ def run(quick: bool) -> list[Result]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         frame = _wide(people)
-        return [*_csv(frame, folder), *_other_formats(frame, folder), _adaptive(people // 4, folder)]
+        return [
+            *_csv(frame, folder),
+            *_sessions(frame, folder),
+            _many_files(frame[: people // 2], folder),
+            *_other_formats(frame, folder),
+            _adaptive(people // 4, folder),
+        ]
 
 
 def _wide(people: int) -> pd.DataFrame:
@@ -69,11 +75,57 @@ def _whole(case: str, settings: dict, folder: Path, points: int, limit_mib: int)
         ours.seconds,
         "pandas.read_csv",
         peer.seconds,
-        target=1 / 3,
         agrees=sum(np.count_nonzero(booklet.codes == 1) for booklet in booklets) == points,
-        peak_mib=time_command([sys.executable, "-c", _IN_A_PROCESS, json.dumps(settings)], folder).peak_mib,
+        peak_mib=_peak_mib(settings, folder),
         limit_mib=limit_mib,
         note="number of right answers",
+    )
+
+
+def _peak_mib(settings: dict, folder: Path) -> float | None:
+    return time_command([sys.executable, "-c", _IN_A_PROCESS, json.dumps(settings)], folder).peak_mib
+
+
+def _sessions(frame: pd.DataFrame, folder: Path) -> Iterator[Result]:
+    """The second session's rows are in another order. Its file may repeat the grouping columns."""
+    late = [f"i{item:02}" for item in range(ITEMS // 2, ITEMS)]
+    _write_csv(frame.drop(columns=late), folder / "session1.csv")
+    shuffled = frame.sample(frac=1, random_state=4)
+    settings = _settings("session?.csv", repeated_ids="join")
+    for repeated, words in (([], "groups in one"), (GROUPS, "groups in both")):
+        _write_csv(shuffled[["id", *repeated, *late]], folder / "session2.csv")
+        ours = time_call(partial(check, InputsConfig(**settings), folder), repeats=4, budget=10)
+        peer = time_call(
+            partial(check, InputsConfig(**_settings("scored.csv")), folder), repeats=4, budget=10
+        )
+        one, other = ours.value.sample, peer.value.sample
+        yield Result(
+            f"Two sessions to sample, {len(frame):,} × {ITEMS}, {words}",
+            "Python",
+            ours.seconds,
+            "one merged file",
+            peer.seconds,
+            target=1 / 1.5,
+            agrees=np.array_equal(one.responses.booklets[0].codes, other.responses.booklets[0].codes)
+            and np.array_equal(one.groups.codes, other.groups.codes),
+            peak_mib=_peak_mib(settings, folder),
+            limit_mib=2048,
+            note="every score and group",
+        )
+
+
+def _many_files(frame: pd.DataFrame, folder: Path) -> Result:
+    size = len(frame) // FILES
+    for at in range(FILES):
+        _write_csv(frame[at * size : (at + 1) * size], folder / f"school{at:03}.csv")
+    ours = time_call(partial(check, InputsConfig(**_settings("school*.csv")), folder), repeats=3, budget=10)
+    tenth = time_call(partial(check, InputsConfig(**_settings("school??0.csv")), folder), repeats=3)
+    case, agrees = (
+        f"{FILES} CSV files to sample, {size:,} × {ITEMS} each",
+        ours.value.summary.n_people == len(frame),
+    )
+    return Result(
+        case, "Python", ours.seconds, "10 × a tenth of them", 10 * tenth.seconds, 1, agrees, note="people"
     )
 
 

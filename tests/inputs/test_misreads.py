@@ -1,10 +1,12 @@
 """Rows, headers and codes as files really have them."""
 
+import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
 
-from difpipe import InputError
+import difpipe
+from difpipe import DifWarning, InputError
 
 ITEMS = [f"Q{item}" for item in range(1, 7)]
 
@@ -99,3 +101,24 @@ def test_errors_of_one_kind_are_given_once(frame, read):
         read(files=files, pattern="data*.csv", id="id")
     assert str(raised.value).count("it has no column 'id'") == 1
     assert str(raised.value).endswith("data05.csv and 34 more.")
+
+
+def test_a_space_after_each_separator_is_no_item_of_a_response_string(frame, read, assert_clean):
+    table = frame[["id", "gender"]].assign(marks=frame[ITEMS].astype(str).sum(axis=1), end=1)
+    assert_clean(read(table.to_csv(index=False).replace(",", " , "), response_string="marks"))
+
+
+@pytest.mark.parametrize(
+    ("correlation", "weight", "cause"),
+    [(0, 1, "two unrelated traits: 'Q0', 'Q1', 'Q2', 'Q3' and 4 more against 'Q8'"), (1, 1e6, "weight")],
+)
+def test_many_flat_items_are_not_blamed_on_their_keys(correlation, weight, cause):
+    rng = np.random.default_rng(0)
+    first, second = rng.normal(size=(2, 1000))
+    traits = np.repeat([first, first if correlation else second], 8, axis=0).T
+    scores = pd.DataFrame(1.5 * traits + rng.logistic(size=traits.shape) > 0).astype(int).add_prefix("Q")
+    groups, weights = pd.DataFrame({"g": np.arange(1000) % 2}), np.where(np.arange(1000) < 3, weight, 1)
+    with pytest.warns(DifWarning) as caught:
+        difpipe.mimic(scores, groups, model="2pl", weights=weights)
+    said = " ".join(str(warning.message) for warning in caught)
+    assert cause in said and "the key" not in said

@@ -18,6 +18,7 @@ from difpipe.core.tables import Note, notes_table
 from difpipe.inputs.checks.overlap import check_groups
 from difpipe.inputs.checks.plausibility import check_scores
 from difpipe.inputs.checks.scrambled import check_forms
+from difpipe.inputs.checks.traits import unrelated_traits
 from difpipe.inputs.delivery import counted_rows, roster_of
 from difpipe.inputs.files import item_table_file
 from difpipe.inputs.limits import within
@@ -140,7 +141,12 @@ def check_scored(responses: Responses, scored: Scored, config: ResponsesConfig) 
     keyed = np.array([bool(scores.key) for scores in scored.scores])
     options = np.array([len({r.value for r, code in s.codes.items() if code >= 0}) for s in scored.scores])
     notes = check_forms(responses, options * keyed, vouched=config.columns_are is not None)
-    return [*scored.notes, *notes, *check_scores(responses, scored.rules, as_given, keyed)]
+    return [
+        *scored.notes,
+        *notes,
+        *check_scores(responses, scored.rules, as_given, keyed),
+        *unrelated_traits(responses),
+    ]
 
 
 def _items_in_background(

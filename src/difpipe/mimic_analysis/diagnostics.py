@@ -16,6 +16,8 @@ from difpipe.models.likelihood import Likelihood
 from difpipe.models.quadrature.population import RANDOM
 from difpipe.models.settings import FitSettings
 
+FEW_EFFECTIVE = 100  # People, by Kish's formula.
+MANY_FLAT = 0.25  # Of the items.
 LARGE_LOSS = 0.1
 HIGHEST_INFLATION = 10.0  # Of a variance, by collinearity.
 DEPENDENT_CORRELATION, DEPENDENT_Z = 0.35, 6.0
@@ -157,12 +159,24 @@ def _odd_slopes(likelihood: Likelihood, values: Array) -> list[Note]:
     names = np.array(likelihood.sample.responses.items.names)
     odd = ~sound_slopes(likelihood, values) & (likelihood.item_counts.span > 0)
     steep = likelihood.standard_slopes(values) > 1
-    flat = "a negative or near-zero slope; check the key. Such an item is tested, but is never an anchor"
+    cause = _why_flat(likelihood.sample, odd & ~steep)
+    flat = f"a negative or near-zero slope; {cause}. Such an item is tested, but is never an anchor"
     sharp = "a slope so steep that it probably repeats another item. Such an item has no MIMIC class"
     findings = ("flat_slope", odd & ~steep, flat), ("steep_slope", odd & steep, sharp)
     return [
         Note(code, f"{listed(names[found])}: {text}.", True) for code, found, text in findings if found.any()
     ]
+
+
+def _why_flat(sample: Sample, flat: Array) -> str:
+    """A wrong key flattens an item or two. Weights and a second trait flatten many."""
+    weights = sample.design.weights if sample.design else np.ones(sample.responses.n_people)
+    effective = weights.sum() ** 2 / (weights**2).sum()
+    if effective < min(FEW_EFFECTIVE, len(weights) / 2):
+        return "a few very large weights decide the fit, so check the weight column"
+    if flat.sum() >= max(3, MANY_FLAT * len(flat)):
+        return "so many items probably measure another trait than the rest, and belong in a test of their own"
+    return "check the key"
 
 
 @np.errstate(over="ignore", invalid="ignore")  # A fit that ran away has no residuals, and names no set.

@@ -17,6 +17,7 @@ from difpipe.inputs.read.columns import is_numeric
 from difpipe.inputs.read.records import numbered_chunks, required_column
 from difpipe.inputs.text import is_pattern
 
+FEWEST_PADDED = 10  # Fewer people may all have skipped the first item.
 UNNAMED_ITEMS = "character *"  # Until the item table names them.
 
 
@@ -26,11 +27,12 @@ def spread_string(table: Table, reading: Reading, file: str) -> Table:
     first = next(table.chunks, None)
     if first is None:
         raise no_rows(file)
+    padding = "" if reading.fixed_width else _padding(_strings(first, column, file))
     if reading.fixed_width:
         start, stop = span(reading.fixed_width[column])
         length = stop - start
     else:
-        length = pc.max(pc.utf8_length(_strings(first, column, file))).as_py()
+        length = pc.max(pc.utf8_length(_strings(first, column, file, padding))).as_py()
     within("items", length, file)
     items = _item_names(reading.items or [UNNAMED_ITEMS], length, file)
     others = [name for name in table.names if name != column]
@@ -40,22 +42,34 @@ def spread_string(table: Table, reading: Reading, file: str) -> Table:
             replace(table, chunks=chain([first], table.chunks)), file, "people"
         ):
             if not reading.fixed_width:
-                _check_lengths(_strings(chunk, column, file), rows, length, column, file)
+                _check_lengths(_strings(chunk, column, file, padding), rows, length, column, file)
             for batch in chunk.combine_chunks().to_batches(CHUNK_CELLS // length):
-                strings = _strings(batch, column, file)
+                strings = _strings(batch, column, file, padding)
                 cells = [pc.utf8_slice_codeunits(strings, at, at + 1) for at in range(length)]
                 yield pa.table([*batch.select(others).columns, *cells], names=[*others, *items])
 
     return replace(table, names=[*others, *items], chunks=chunks())
 
 
-def _strings(chunk: pa.Table | pa.RecordBatch, column: str, file: str) -> pa.Array:
+def _strings(chunk: pa.Table | pa.RecordBatch, column: str, file: str, padding: str = "") -> pa.Array:
     if is_numeric(chunk[column]):
         raise InputError(
             f"{file}, column '{column}': it is stored as numbers, which lose leading zeros and late digits. "
             "Save the response string as text."
         )
-    return chunk[column].cast(pa.string()).fill_null("")
+    strings = chunk[column].cast(pa.string()).fill_null("")
+    return pc.replace_substring_regex(strings, padding, r"\1") if padding else strings
+
+
+def _padding(strings: pa.Array) -> str:
+    """A pattern for the spaces that every string starts or ends with, as after ', '. They are no items."""
+    given = strings.filter(pc.not_equal(pc.utf8_trim(strings, " "), ""))
+    before, after = (
+        pc.min(pc.subtract(pc.utf8_length(given), pc.utf8_length(trim(given, " ")))).as_py()
+        for trim in (pc.utf8_ltrim, pc.utf8_rtrim)
+    )
+    is_padded = (before or after) and len(given) >= FEWEST_PADDED
+    return f"^ {{{before}}}(.*) {{{after}}}$|^ *$" if is_padded else ""
 
 
 def _check_lengths(strings: pa.Array, rows: Array, length: int, column: str, file: str) -> None:
