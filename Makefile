@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 WORKFLOW := Snakefile rules
 
-.PHONY: demo demo-data test lint format bench validate studies test-faults test-install test-conda test-slurm test-answers test-firefox pins schema
+.PHONY: demo demo-data test lint format bench validate studies test-faults test-install test-conda test-slurm test-answers test-firefox pins schema graph
 
 demo: demo-data  ## Run a simulated testing cycle into results/
 	$(BIN)/difpipe run config/config.yaml
@@ -63,6 +63,9 @@ pins:  ## Renew requirements.txt; needs uv
 
 schema: $(INSTALLED)  ## Renew the config's JSON Schema
 	$(BIN)/difpipe schema > config/config.schema.json
+
+graph: demo-data  ## Renew the picture of the rules; needs Graphviz
+	$(BIN)/difpipe run config/config.yaml --rulegraph | dot -Tsvg -Grankdir=LR > docs/rules.svg
 
 # An environment that exists is brought up to date in place.
 $(INSTALLED): pyproject.toml requirements.txt

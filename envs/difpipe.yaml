@@ -9,7 +9,7 @@ dependencies:
   - pandas >=3.0
   - pyarrow >=20
   - pydantic >=2.9
-  - pyreadstat >=1.3
+  - pyreadstat >=1.3.7
   - python-docx >=1.1
   - pyyaml >=6
   - scipy >=1.15

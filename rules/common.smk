@@ -50,11 +50,11 @@ def file_and_catalogs(w):
 
 
 def item_table_and_catalogs(w):
-    return cycle.raw(files(w, "item_table") + files(w, "catalogs"))
+    return cycle.raw(files(w, "item_table") + files(w, "catalogs"), test(w).responses.item_table)
 
 
 def history_and_decisions(w):
-    return cycle.raw(consulted(cycle.plan.basis.settings))
+    return cycle.raw(consulted(cycle.plan.settings))
 
 
 def decisions_file(w):

@@ -2,8 +2,9 @@
 # Each output is named by a hash of its settings and the code, so a study resumes and is never stale.
 
 from difpipe.simulate.studies.jobs import plan_study
+from difpipe.workflow.internals import config_sources
 
-planned = plan_study(Path(workflow.overwrite_configfiles[0]))
+planned = plan_study(config_sources(workflow)[0][0])
 
 
 workdir: planned.work

@@ -4,6 +4,7 @@ import io
 import shutil
 import subprocess
 import sys
+import tomllib
 import venv
 from pathlib import Path
 
@@ -12,6 +13,11 @@ import pytest
 import yaml
 
 CHECKOUT = Path(__file__).parents[2]
+STATA_FILE = """
+import numpy, pandas
+scores = pandas.DataFrame(numpy.random.default_rng(0).integers(0, 2, (200, 8))).add_prefix("item")
+scores.assign(sex=["F", "M"] * 100).to_stata("scores.dta", write_index=False)
+"""
 
 
 def assert_same_tables(found, expected):
@@ -23,10 +29,10 @@ def assert_same_tables(found, expected):
 
 
 @pytest.mark.install
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", "git", "oldest libraries"])
 def test_the_demo_runs_from_a_clean_install(tmp_path, source):
     requirement = f"git+{CHECKOUT.as_uri()}"
-    if source == "wheel":
+    if source != "git":
         subprocess.run(
             [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, CHECKOUT], check=True
         )
@@ -34,9 +40,14 @@ def test_the_demo_runs_from_a_clean_install(tmp_path, source):
     venv.create(tmp_path / "env")
     python, difpipe = tmp_path / "env/bin/python", tmp_path / "env/bin/difpipe"
     # uv fills a new environment in seconds, where pip takes a minute.
-    subprocess.run(
-        [sys.executable, "-m", "uv", "pip", "install", "-q", "-p", python, requirement], check=True
-    )
+    install = [sys.executable, "-m", "uv", "pip", "install", "-q", "-p", python, requirement]
+    if source == "oldest libraries":
+        project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+        install += [*project["dependencies"], "--resolution", "lowest-direct"]
+    subprocess.run(install, check=True)
+    subprocess.run([python, "-c", STATA_FILE], cwd=tmp_path, check=True)
+    subprocess.run([difpipe, "init", "scores.dta", "--output", "-"], cwd=tmp_path, check=True)
+    subprocess.run([difpipe, "run", "--help"], check=True)
     subprocess.run([difpipe, "demo", "demo"], cwd=tmp_path, check=True)
     subprocess.run([difpipe, "verify", "demo/results"], cwd=tmp_path, check=True)
     assert "review" in set(pd.read_parquet(tmp_path / "demo/results/flags.parquet")["verdict"])
@@ -68,6 +79,7 @@ def test_the_demo_runs_in_the_conda_environment(cycle, tmp_path, monkeypatch):
 @pytest.mark.slurm
 @pytest.mark.parametrize("launcher", ["difpipe", "snakemake"])
 def test_a_cycle_of_several_tests_gives_the_same_tables_on_slurm(cycle, tmp_path, launcher):
+    cycle.folder = cycle.folder.rename(tmp_path / "a cycle")
     cycle.change(tests={"both": {}, "first": {"responses": {"files": ["data/booklet_1.csv"]}}})
     local = cycle.copy(tmp_path / "local")
     local.run()

@@ -68,6 +68,19 @@ def test_other_tests_of_the_cycle_are_untouched_and_the_run_says_so(mh_cycle):
     assert "Kept as before: test 1." in said
 
 
+def test_a_change_to_one_tests_rows_of_a_shared_bank_redoes_that_test_alone(mh_cycle):
+    def write_bank(key):
+        rows = [(f"M{k:02}", "A" if grade == 3 else key, grade) for grade in (3, 4) for k in range(12)]
+        pd.DataFrame(rows, columns=["item", "key", "grade"]).to_csv(mh_cycle.folder / "bank.csv", index=False)
+
+    write_bank("A")
+    tables = {f"g{grade}": {"file": "bank.csv", "include": {"grade": [grade]}} for grade in (3, 4)}
+    mh_cycle.change(tests={name: {"responses": {"item_table": table}} for name, table in tables.items()})
+    mh_cycle.run_here()
+    write_bank("A|B")
+    assert {job.wildcards.get("test") for job in mh_cycle.to_do()} == {"g4", None}
+
+
 def test_snakemake_redoes_what_changed_even_in_a_copy_and_more_only_if_forced(mh_cycle, tmp_path):
     def finished():
         return Counter(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)", log.read_text()))

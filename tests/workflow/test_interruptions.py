@@ -92,6 +92,8 @@ def test_the_same_command_finishes_after_a_full_disk(cycle, tmp_path, full, free
         assert "Traceback" not in said
         assert cycle.tables() == before
         assert (cycle.results / "OUT_OF_DATE.txt").exists()
+        report = cycle.results / "report.html"
+        assert not report.exists() or "These results are out of date" in report.read_text()
         (disk / "filler").unlink()
         cycle.run()
         assert cycle.tables() == clean_tables(cycle, tmp_path)

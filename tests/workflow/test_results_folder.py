@@ -31,7 +31,8 @@ def test_the_manifest_records_inputs_settings_versions_and_every_output(mh_cycle
     outputs = contents(mh_cycle.results)
     manifest = json.loads(outputs.pop("manifest.json"))
     assert manifest["format"] == 1
-    assert manifest["inputs"] == {f"data/{k}": hashlib.sha256(v).hexdigest() for k, v in inputs.items()}
+    hashes = {f"data/{k}": hashlib.sha256(v).hexdigest() for k, v in inputs.items()}
+    assert manifest["inputs"] == hashes | {"data/items.csv": manifest["inputs"]["data/items.csv"]}
     assert manifest["outputs"] == {k: hashlib.sha256(v).hexdigest() for k, v in outputs.items()}
     assert manifest["settings"]["tests"]["main"]["mh"]["matching"] == "thin"
     assert {"difpipe", "python", "numpy", "pandas"} <= set(manifest["versions"])

@@ -20,6 +20,7 @@ groups:
   report: report
   workbook: report
 
-# squeue needs no accounting database. Slurm's MinJobAge must be at least three times this wait.
+# squeue needs no accounting database. The plugin lengthens this wait to as much as 180 seconds, so
+# Slurm's MinJobAge must be 200 or more. Below that, `difpipe run` turns to sacct, or stops.
 slurm-status-command: squeue
 slurm-init-seconds-before-status-checks: 10

@@ -1,7 +1,6 @@
 """Run a cycle, and say what came of it."""
 
 import shutil
-import subprocess
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,7 +15,7 @@ from difpipe.workflow.faults import DISK_FULL
 from difpipe.workflow.files import read_json
 from difpipe.workflow.jobs import receipt_file
 from difpipe.workflow.launcher.client import KILLED
-from difpipe.workflow.launcher.launch import PLAN_KEY, log_tail, run_snakemake, snakemake_command
+from difpipe.workflow.launcher.launch import PLAN_KEY, ask_snakemake, log_tail, run_snakemake
 from difpipe.workflow.launcher.server import Server
 from difpipe.workflow.paths import ERRORS, LOG, MESSAGES, TO_DO, test_folders
 from difpipe.workflow.plan import Plan
@@ -27,7 +26,7 @@ from difpipe.workflow.software import snakefile
 from difpipe.workflow.wording import bullets, describe_reasons
 
 FORCING = ("-F", "-R", "-f", "--force")
-LOW_DISK_BYTES = 1 << 20
+LOW_DISK_BYTES, MOST_ERRORS = 1 << 20, 4
 say = partial(print, flush=True)
 
 
@@ -60,7 +59,7 @@ def ask(path: Path, options: list[str]) -> None:
         handed = ["--config", f"{PLAN_KEY}={folder}"]
         if not in_words:
             options = [*_with_targets(options, plan), *handed]
-            raise typer.Exit(subprocess.call(snakemake_command(snakefile(), directory, options)))
+            raise typer.Exit(ask_snakemake(snakefile(), directory, options))
         say("\n".join(describe_reasons(plan.reasons)))
         steps = partial(_say_steps, folder)
         if plan.reasons and run_snakemake(snakefile(), directory, ["--list", *handed], folder / LOG, steps):
@@ -93,10 +92,12 @@ def _execute(plan: Plan, options: list[str], lock: int) -> None:
 
 
 def _failure(plan: Plan, log: Path) -> str:
-    """The first message that a job left, or else the end of Snakemake's log."""
+    """The messages that jobs left, or else the end of Snakemake's log."""
+    from difpipe.inputs.problems import once_per_kind
+
     errors = sorted((plan.work / ERRORS).glob("[!.]*"))
     if errors:
-        return errors[0].read_text(encoding="utf-8")
+        return "\n".join(once_per_kind([path.read_text(encoding="utf-8") for path in errors])[:MOST_ERRORS])
     if shutil.disk_usage(plan.work).free < LOW_DISK_BYTES:
         return DISK_FULL
     if KILLED in log.read_text(errors="replace"):

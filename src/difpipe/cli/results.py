@@ -9,6 +9,7 @@ from difpipe.cli.options import shown
 from difpipe.core.errors import InputError
 from difpipe.workflow.publishing.manifest import MANIFEST, Manifest, differences, read_manifest
 from difpipe.workflow.publishing.publish import faults_in, unfinished
+from difpipe.workflow.publishing.withholding import ELSEWHERE, SEAL
 from difpipe.workflow.wording import bullets
 
 Results = Annotated[Path, typer.Argument(metavar="RESULTS", help="A results folder, or its config file.")]
@@ -38,8 +39,12 @@ def _changes(folder: Path, manifest: Manifest, config: Path | None) -> list[str]
     from difpipe.workflow.fingerprints import Fingerprints
 
     config, layers = config or folder / (manifest.config or ""), [folder / file for file in manifest.layers]
+    if any(mark in str([manifest.layers, manifest.overrides]) for mark in (SEAL, ELSEWHERE)):
+        return ["the manifest withholds part of what was laid over their config: run them again to check"]
     if not config.is_file():
-        return ["their config has moved: name it in place of the folder, or use --outputs-only"]
+        return [
+            "their config has moved, or lies apart: name it in place of the folder, or use --outputs-only"
+        ]
     if moved := [layer for layer in layers if not layer.is_file()]:
         return [f"their config file {moved[0].name} has moved: run them again, or use --outputs-only"]
     # No remembered hash is trusted here: every input is read.

@@ -1,9 +1,8 @@
 """The commands that simulate: a study, and a plan of sample sizes."""
 
-import os
 import shutil
-import subprocess
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -13,8 +12,8 @@ from difpipe.cli.options import refuse_own_options, shown
 from difpipe.core.errors import InputError
 from difpipe.report.run import REPORT
 from difpipe.workflow import paths, workspace
-from difpipe.workflow.files import lock
-from difpipe.workflow.launcher.launch import log_tail, only_asks, run_snakemake, snakemake_command
+from difpipe.workflow.launcher.launch import ask_snakemake, log_tail, only_asks, run_snakemake
+from difpipe.workflow.locks import locked
 from difpipe.workflow.software import workflow_root
 
 
@@ -43,10 +42,10 @@ def study(
     snakefile = workflow_root() / "rules" / "study.smk"
     arguments = [*options, "--show-failed-logs", "--configfile", str(planned.config)]
     workspace.create_workspace(planned.work)
-    held = lock(planned.work / paths.LOCK, lambda: print("Waiting for another run to end.", flush=True))
-    try:
+    waiting = partial(print, "Waiting for another run to end.", flush=True)
+    with locked(planned.work / paths.LOCK, waiting, keep=True) as held:
         if only_asks(options):
-            raise typer.Exit(subprocess.call(snakemake_command(snakefile, planned.work, arguments)))
+            raise typer.Exit(ask_snakemake(snakefile, planned.work, arguments))
         if planned.reasons_to_run() or options:
             pending = [path for path in map(planned.chunk_file, planned.chunks) if not path.exists()]
             print(
@@ -57,8 +56,6 @@ def study(
             failed = run_snakemake(snakefile, planned.work, arguments, log, lambda: pending, [held])
             if failed or planned.reasons_to_run():
                 raise InputError(f"The study did not finish. {log_tail(log)}")
-    finally:
-        os.close(held)
     print(f"Report: {shown(planned.output / REPORT)}")
 
 

@@ -352,6 +352,10 @@ class InputsConfig(Section):
             raise ValueError("'background.id' and 'responses.id' must name as many columns")
         return self
 
+    def id_columns(self) -> set[str]:
+        """The columns that identify a person, in lower case."""
+        return {name.casefold() for part in (self.responses, self.background) if part for name in part.id}
+
     def reading(self) -> Reading:
         """The part that `ingest` depends on. A change to the rest reads no file again."""
         layout = {name: getattr(self.responses, name) for name in ResponseLayout.model_fields}

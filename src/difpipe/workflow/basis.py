@@ -12,6 +12,7 @@ from difpipe.workflow.fingerprints import Fingerprints
 from difpipe.workflow.plan import Basis, Origin, Plan
 from difpipe.workflow.publishing.manifest import MANIFEST, read_manifest
 from difpipe.workflow.publishing.publish import faults_in, reasons_to_run, unfinished
+from difpipe.workflow.publishing.withholding import Withholder, shown_names
 from difpipe.workflow.software import source_hash, versions
 
 # How much larger the data in a compressed file is taken to be, when asking a cluster for memory and time.
@@ -25,20 +26,31 @@ def make_plan(config: Config, fingerprints: Fingerprints) -> Plan:
         name: {kind: list(found) for kind, found in asdict(input_files(test, config.folder)).items()}
         for name, test in config.tests.items()
     }
-    for folder in config.cycle.history:
-        _check_history(config.folder / folder, config.output)
-    settings = config.effective()
+    folder, settings = config.folder, config.effective()
+    for earlier in config.cycle.history:
+        _check_history(folder / earlier, config.output)
     read = [file for kinds in files.values() for found in kinds.values() for file in found]
-    inputs = {
-        file: fingerprints.of(config.folder / file) for file in dict.fromkeys(read + consulted(settings))
-    }
-    basis = Basis(config.cycle.cycle, inputs, settings, source_hash(), versions())
+    hashes = {file: fingerprints.of(folder / file) for file in dict.fromkeys(read + consulted(settings))}
+    people = [file for kinds in files.values() for file in kinds["responses"] + kinds["background"]]
+
+    withholder, names = Withholder(folder, folder / people[0]), shown_names(hashes, folder)
+    with_keys = {file for kinds in files.values() for file in kinds["item_table"]}
+    inputs = {names[file]: withholder.seal(v) if file in with_keys else v for file, v in hashes.items()}
+    ids = frozenset(column for test in config.tests.values() for column in test.id_columns())
+    basis = Basis(config.cycle.cycle, inputs, withholder.settings(settings, ids), source_hash(), versions())
+    origin = Origin(
+        [str(path) for path in (config.path, *config.layers) if path],
+        config.overrides,
+        config.named,
+        Path(config.cycle.output).is_absolute(),
+        withholder.settings(config.overrides, ids),
+    )
+
     reasons, manifest = reasons_to_run(config.output, basis), read_manifest(config.output)
     run = manifest.run if manifest and not reasons else uuid.uuid4().hex
-    people = [file for kinds in files.values() for file in kinds["responses"] + kinds["background"]]
-    sizes = {file: _megabytes(config.folder / file) for file in people}
+    sizes = {file: _megabytes(folder / file) for file in people}
     return Plan(
-        config.folder, config.work, config.output, origin_of(config), run, basis, files, sizes, reasons
+        folder, config.work, config.output, origin, run, basis, settings, hashes, files, sizes, reasons
     )
 
 
@@ -46,12 +58,6 @@ def consulted(settings: dict) -> list[str]:
     """The files of earlier cycles and of the review board."""
     history = [f"{folder.rstrip('/')}/{name}" for folder in settings["history"] for name in HISTORY_FILES]
     return [*history, *filter(None, [settings["decisions"]])]
-
-
-def origin_of(config: Config) -> Origin:
-    return Origin(
-        [str(path) for path in (config.path, *config.layers) if path], config.overrides, config.named
-    )
 
 
 def _megabytes(path: Path) -> float:

@@ -7,7 +7,7 @@ import shlex
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from snakemake.exceptions import WorkflowError
 from snakemake.io import ancient
 from snakemake.logging import logger
 
+from difpipe.config.inputs import ItemTableFile
 from difpipe.config.load import GivenConfig, parse_config, read_config
 from difpipe.config.model import Analysis
 from difpipe.core.errors import InputError
@@ -74,7 +75,7 @@ class CycleRun:
                     "Start it from within that folder, or set `work` to another."
                 )
         self.names = paths.test_folders(self.plan.files)
-        settings = self.plan.basis.settings["tests"]
+        settings = self.plan.settings["tests"]
         self.tests = {folder: Analysis.model_validate(settings[name]) for folder, name in self.names.items()}
         self._files = {
             (folder, kind): paths.file_names(files)
@@ -101,11 +102,24 @@ class CycleRun:
         """A test's raw files of one kind, each by the name of its intermediate."""
         return self._files[test, kind]
 
-    def raw(self, files: Iterable[str]) -> RawFiles:
-        """Ancient, because their content decides. Snakemake would take braces in a path for a wildcard."""
+    def raw(self, files: Iterable[str], table: ItemTableFile | None = None) -> RawFiles:
+        """Ancient, because their content decides. Snakemake would take braces in a path for a wildcard.
+
+        With `table`, the first file is that item table, of which other tests' rows do not count.
+        """
         names = list(files)
+
+        def content() -> dict[str, str]:
+            hashes = {name: self.plan.hashes[name] for name in names}
+            if table and table.include:
+                from difpipe.inputs.scoring.bank import rows_digest
+
+                with suppress(InputError):  # The job will meet the same fault, and report it.
+                    hashes[names[0]] = rows_digest(table, names[0], self.plan.folder)
+            return hashes
+
         found = [str(self.plan.folder / name) for name in names]
-        return RawFiles([ancient(path) for path in found if "{" not in path], names)
+        return RawFiles([ancient(path) for path in found if "{" not in path], content)
 
     def job(self, rule: str) -> Callable[[Any], str]:
         """The file that describes a job of this rule to its script."""

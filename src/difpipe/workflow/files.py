@@ -1,11 +1,9 @@
-"""Writing and locking files so that a kill, a full disk or a second run does no harm."""
+"""Hashing files, and writing them so that a kill or a full disk does no harm."""
 
-import fcntl
 import hashlib
 import json
-import os
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -52,31 +50,3 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return None
-
-
-def lock(path: Path, waiting: Callable[[], object] = lambda: None) -> int:
-    """Wait for the lock at `path`, and return the descriptor that holds it.
-
-    The system frees it when the last process that has the descriptor ends, so a kill leaves no lock.
-    """
-    while True:
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o660)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            waiting()
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        if os.fstat(descriptor).st_nlink:
-            return descriptor
-        os.close(descriptor)  # The last holder removed the file; others will lock its successor.
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Hold a lock, and leave no file behind."""
-    descriptor = lock(path)
-    try:
-        yield
-    finally:
-        path.unlink()
-        os.close(descriptor)

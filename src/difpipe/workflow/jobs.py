@@ -21,8 +21,8 @@ RECEIPT = ".done"
 class Job:
     """One rule with its wildcards filled in: all that its script sees, and all that its result depends on.
 
-    `input` and `output` are paths from the work folder. `raw` has the SHA-256 of each of the user's files
-    that it reads, `needs` the key of each job that made an input, and `software` a hash of the libraries'
+    `input` and `output` are paths from the work folder. `raw` has a hash of what it reads of each of the
+    user's files, `needs` the key of each job that made an input, and `software` a hash of the libraries'
     versions and of the code that `script` can import.
     """
 

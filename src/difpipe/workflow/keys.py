@@ -24,11 +24,11 @@ from difpipe.workflow.software import CODE_CHANGED, Source
 
 
 class RawFiles(list):
-    """The user's files as inputs of a rule. `names` spells them as the config does."""
+    """The user's files as inputs of a rule. `content` gives a hash of what the job reads of each."""
 
-    def __init__(self, paths: Iterable[str], names: Sequence[str]) -> None:
+    def __init__(self, paths: Iterable[str], content: Callable[[], dict[str, str]]) -> None:
         super().__init__(paths)
-        self.names = names
+        self.content = content
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Graph:
         for role, patterns in rule.input.items():
             for found in map(value_of, patterns):
                 if isinstance(found, RawFiles):
-                    raw |= {name: self.plan.basis.inputs[name] for name in found.names}
+                    raw |= found.content()
                 else:
                     paths = [found] if isinstance(found, str) else found
                     inputs[role] += [self._within(path).format(**wildcards) for path in paths]

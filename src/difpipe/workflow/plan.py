@@ -12,7 +12,7 @@ FOLDERS = ("folder", "work", "output")
 
 @dataclass(frozen=True)
 class Basis:
-    """What a cycle's results follow from. Results are current when their manifest records today's basis."""
+    """What results follow from, as it may be shared. They are current when their manifest has today's."""
 
     cycle: str
     inputs: dict[str, str]
@@ -25,12 +25,15 @@ class Basis:
 class Origin:
     """Where the settings came from: config files, each laid over the one before, and `overrides` over all.
 
-    `named` says that they set `cycle`.
+    `named` says that they set `cycle`, and `apart` that `output` is a full path.
+    `shown_overrides` may be shared.
     """
 
     files: list[str]
     overrides: dict[str, Any]
     named: bool
+    apart: bool
+    shown_overrides: dict[str, Any]
 
     @property
     def owner(self) -> Path | None:
@@ -42,6 +45,7 @@ class Origin:
 class Plan:
     """`folder` is where relative paths start, and `reasons` say why the results are not current.
 
+    `settings` and `hashes` are the basis's with nothing withheld, and with files as the config spells them.
     `files` has each test's raw files by kind, as in InputFiles, and `megabytes` the size of each one's data.
     """
 
@@ -51,6 +55,8 @@ class Plan:
     origin: Origin
     run: str
     basis: Basis
+    settings: dict[str, Any]
+    hashes: dict[str, str]
     files: dict[str, dict[str, list[str]]]
     megabytes: dict[str, float]
     reasons: list[str]

@@ -3,18 +3,19 @@
 `difpipe run` does this before it launches Snakemake. When Snakemake is called directly, the Snakefile does.
 """
 
-import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from difpipe.config.load import GivenConfig, load_config, parse_config, parse_cycle
 from difpipe.config.model import Config
 from difpipe.core.errors import InputError
 from difpipe.report.run import OUTPUT_FILES
-from difpipe.workflow.basis import make_plan, origin_of
-from difpipe.workflow.files import digest, lock
+from difpipe.workflow.basis import make_plan
+from difpipe.workflow.files import digest
 from difpipe.workflow.fingerprints import Fingerprints
+from difpipe.workflow.locks import locked
 from difpipe.workflow.paths import FINGERPRINTS, LOCK
 from difpipe.workflow.plan import Plan
 from difpipe.workflow.publishing.manifest import MANIFEST
@@ -28,7 +29,7 @@ def preview(config: Config, fingerprints: Fingerprints | None = None) -> Plan:
     _check_folders(config)
     plan = make_plan(config, fingerprints or Fingerprints(config.work / FINGERPRINTS))
     results = {config.output / name for name in (*OUTPUT_FILES, MANIFEST)}
-    for file in plan.basis.inputs:
+    for file in plan.hashes:
         path = (config.folder / file).resolve()
         if path in results or path.is_relative_to(config.work):
             raise InputError(
@@ -40,7 +41,7 @@ def preview(config: Config, fingerprints: Fingerprints | None = None) -> Plan:
                 f"The input {file} holds student-level data, and lies within the results, which are for "
                 "sharing. Set `output` to a folder of its own, or narrow the pattern that matches it."
             )
-    responses = [plan.basis.inputs[file] for files in plan.files.values() for file in files["responses"]]
+    responses = [plan.hashes[file] for files in plan.files.values() for file in files["responses"]]
     check_moved(config.output, plan.origin.owner, responses)
     return plan
 
@@ -48,16 +49,17 @@ def preview(config: Config, fingerprints: Fingerprints | None = None) -> Plan:
 @contextmanager
 def begin(config: Config, say: Callable[[str], object]) -> Iterator[tuple[Plan, int]]:
     """Give the plan, and the descriptor that holds the work folder. Wait if another run has it."""
-    owner = origin_of(config).owner
+    owner = _owner(config)
     with _marking_on_failure(config.output, config.cycle.cycle, owner):
         _check_folders(config)
         if config.work.is_dir() and not (config.work / LOCK).exists():
             preview(config)  # It may be the data's folder, which must be refused before it is altered.
         create_workspace(config.work)
-    held = lock(config.work / LOCK, lambda: say(f"Waiting for another run in {config.work} to end."))
-    try:
-        fingerprints = Fingerprints(config.work / FINGERPRINTS)
+    waiting = partial(say, f"Waiting for another run in {config.work} to end.")
+    with ExitStack() as stack:
         with _marking_on_failure(config.output, config.cycle.cycle, owner):
+            held = stack.enter_context(locked(config.work / LOCK, waiting, keep=True))
+            fingerprints = Fingerprints(config.work / FINGERPRINTS)
             plan = preview(config, fingerprints)
         clear_unfinished(config.work)
         if plan.reasons:
@@ -67,8 +69,6 @@ def begin(config: Config, say: Callable[[str], object]) -> Iterator[tuple[Plan, 
             record_origin(plan.output, plan.origin)
         fingerprints.save()
         yield plan, held
-    finally:
-        os.close(held)
 
 
 def config_for_run(given: GivenConfig) -> Config:
@@ -86,7 +86,7 @@ def check_config_unchanged(plan: Plan) -> None:
     with _marking_on_failure(plan.output, plan.basis.cycle, plan.origin.owner):
         today = load_config(path, layers, plan.origin.overrides)
         same_results = (today.cycle.cycle, today.output) == (plan.basis.cycle, plan.output)
-        if same_results and digest(today.effective()) != digest(plan.basis.settings):
+        if same_results and digest(today.effective()) != digest(plan.settings):
             names = " or ".join(file.name for file in (path, *layers))
             raise InputError(f"{names} changed during the run. Run it again.")
 
@@ -97,11 +97,15 @@ def _marking_on_failure(output: Path, cycle: str, owner: Path | None) -> Iterato
         yield
     except OtherCycleError:
         raise
-    except InputError:
+    except (InputError, OSError):
         # The message stays out of the notice, which is shared with the results.
         with suppress(InputError, OSError):
             mark_out_of_date(output, cycle, [], owner)
         raise
+
+
+def _owner(config: Config) -> Path | None:
+    return None if config.named else config.path
 
 
 def _check_folders(config: Config) -> None:
@@ -115,4 +119,4 @@ def _check_folders(config: Config) -> None:
             f"The work folder {config.work} must be a folder of its own, which can be deleted. "
             "Set `work` so that the config and the results lie outside it."
         )
-    check_output(config.output, config.cycle.cycle, OUTPUT_FILES, origin_of(config).owner)
+    check_output(config.output, config.cycle.cycle, OUTPUT_FILES, _owner(config))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from difpipe.workflow.files import digest
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 PACKAGE = Path(__file__).resolve().parents[1]
 LIBRARIES = (
     "numpy",

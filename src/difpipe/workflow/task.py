@@ -73,11 +73,11 @@ class Task:
         """Leave messages for the terminal. They may name students, so they stay in the work folder."""
         write_json(self.folder / MESSAGES, list(messages))
 
-    def check_files(self, files: dict[str, str]) -> None:
+    def check_files(self, files: Iterable[str]) -> None:
         """A result must not be kept under the key of content that it was not computed from."""
         fingerprints = Fingerprints(self.plan.work / FINGERPRINTS)
-        for path, expected in files.items():
-            if fingerprints.of(self.plan.folder / path) != expected:
+        for path in files:
+            if fingerprints.of(self.plan.folder / path) != self.plan.hashes.get(path):
                 raise InputError(f"{path} changed during the run. Run it again.")
 
 
@@ -102,7 +102,9 @@ def execute(script: str, path: str, log: str, threads: str, source: Callable[[],
             Path(log).open("w", encoding="utf-8") as file,
             redirect_stdout(file),
             redirect_stderr(file),
-            TemporaryDirectory(prefix=PARTIAL, dir=plan.work) as folder,
+            TemporaryDirectory(
+                prefix=f"{PARTIAL}{job.wildcards.get('test', '')}.{job.rule}.", dir=plan.work
+            ) as folder,
         ):
             try:
                 _compute(script, Task(plan, job, Path(folder)), int(threads), source)

@@ -1,7 +1,7 @@
 """Say in plain words what a run will redo, and why."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from difpipe.workflow.jobs import Job
 
@@ -23,40 +23,47 @@ STAGES = {
     "report": "write the tables and the report",
     "workbook": "write the workbook",
 }
-MOST_LINES, MOST_PARTS = 12, 4
+MOST_LINES, MOST_REASONS, MOST_PARTS = 12, 5, 4
+LONGEST_REASON, LONGEST_NAMES = 150, 70
 
 
 def describe_reasons(reasons: list[str]) -> list[str]:
-    return (
-        ["Why:", *bullets(reasons)] if reasons else ["Nothing to do: the results are complete and current."]
-    )
+    """With `describe_jobs`, this fits on a screen of 24 lines by 80."""
+    if not reasons:
+        return ["Nothing to do: the results are complete and current."]
+    short = [text if len(text) <= LONGEST_REASON else f"…{text[-LONGEST_REASON:]}" for text in reasons]
+    return ["Why:", *bullets(short, MOST_REASONS)]
 
 
-def describe_jobs(jobs: Iterable[Job], tests: Mapping[str, str]) -> list[str]:
+def describe_jobs(jobs: Collection[Job], tests: Mapping[str, str]) -> list[str]:
     """`tests` has each test's name by its folder."""
-    by_test = defaultdict(list)
-    for job in jobs:
-        by_test[tests.get(job.wildcards.get("test", ""), "")].append(job)
-    steps = [
-        f"{test}: {'; '.join(_steps(jobs))}" if test and len(tests) > 1 else "; ".join(_steps(jobs))
-        for test, jobs in by_test.items()
-    ]
-    untouched = [test for test in tests.values() if test not in by_test]
-    kept = [f"Kept as before: {_some(untouched)}."] if untouched else []
-    return ["To do:", *bullets(steps), *kept] if steps else []
+    touched = {job.wildcards.get("test") for job in jobs}
+    redone, kept = ([name for k, name in tests.items() if (k in touched) == side] for side in (True, False))
+    steps = [_steps(job for job in jobs if ("test" in job.wildcards) == side) for side in (True, False)]
+    if redone and len(tests) > 1:
+        steps[0] = f"{_some(redone)}: {steps[0]}"
+    lines = ["To do:", *bullets(list(filter(None, steps)))]
+    return lines + [f"Kept as before: {_some(kept)}."] * bool(kept) if jobs else []
 
 
-def bullets(lines: list[str]) -> list[str]:
-    if len(lines) > MOST_LINES:
-        lines = [*lines[: MOST_LINES - 2], f"and {len(lines) - MOST_LINES + 1} more", lines[-1]]
+def bullets(lines: list[str], most: int = MOST_LINES) -> list[str]:
+    if len(lines) > most:
+        lines = [*lines[: most - 2], f"and {len(lines) - most + 1} more", lines[-1]]
     return [f"  - {line}" for line in lines]
 
 
-def _steps(jobs: list[Job]) -> list[str]:
-    parts = {stage: [job.part for job in jobs if job.rule == stage] for stage in STAGES}
-    return [STAGES[stage].format(_some(found)) for stage, found in parts.items() if found]
+def _steps(jobs: Iterable[Job]) -> str:
+    parts = defaultdict(list)
+    for job in jobs:
+        parts[job.rule].append(job.part)
+    return "; ".join(STAGES[stage].format(_some(parts[stage])) for stage in STAGES if stage in parts)
 
 
 def _some(names: list[str]) -> str:
-    more = f" and {len(names) - MOST_PARTS + 1} more" if len(names) > MOST_PARTS else ""
-    return ", ".join(names[: MOST_PARTS - 1] if more else names) + more
+    names = list(dict.fromkeys(names))
+    count = len(names) if len(names) <= MOST_PARTS else MOST_PARTS - 1
+    while count > 1 and len(", ".join(names[:count])) > LONGEST_NAMES:
+        count -= 1
+    shown = ", ".join(names[:count])
+    shown = shown if len(shown) <= LONGEST_NAMES else f"…{shown[-LONGEST_NAMES:]}"
+    return shown + f" and {len(names) - count} more" * (count < len(names))

@@ -31,6 +31,7 @@ class _Filter:
     section: str
     column: str
     condition: Condition
+    on_ids: bool
 
     @property
     def setting(self) -> str:
@@ -40,6 +41,8 @@ class _Filter:
     def reason(self) -> str:
         if isinstance(self.condition, Cut):
             words = self.condition.in_words(plain)
+        elif self.on_ids:
+            words = "on the config's list"  # The reason is published, and ids may not be.
         else:
             words = " or ".join(plain(value) or "blank" for value in self.condition)
         return f"{self.column} is {'not ' * (self.section == 'include')}{words}"
@@ -67,7 +70,9 @@ def filtered(own: FileStack, background: FileStack | None, config: InputsConfig)
     give the column goes the way of the person's rows that do, and a person the way of their background.
     """
     filters = [
-        _Filter(part, *rule) for part in ("include", "exclude") for rule in getattr(config, part).items()
+        _Filter(part, column, condition, column.casefold() in config.id_columns())
+        for part in ("include", "exclude")
+        for column, condition in getattr(config, part).items()
     ]
     if not filters:
         return Filtered(own, background, {}, [])

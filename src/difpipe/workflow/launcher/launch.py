@@ -1,12 +1,14 @@
 """Start Snakemake, with its output in a log and a progress bar in its place."""
 
+import os
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from difpipe.workflow.launcher.progress import has_ended, show_progress
+from difpipe.workflow.launcher.slurm import slurm_options, uses_slurm
 from difpipe.workflow.software import workflow_root
 
 # The key of Snakemake's config by which `difpipe run` passes on the run that it has begun.
@@ -44,6 +46,19 @@ def _split(option: str) -> list[str]:
     return option.split("=", 1) if option.startswith("--") else [option]
 
 
+def _environment(directory: Path) -> dict[str, str]:
+    """Snakemake needs a cache, and some clusters' home folders cannot be written."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    with suppress(OSError):
+        (cache / "snakemake").mkdir(parents=True, exist_ok=True)
+    usable = os.access(cache / "snakemake", os.W_OK)
+    return dict(os.environ) | ({} if usable else {"XDG_CACHE_HOME": str(directory.absolute() / ".cache")})
+
+
+def ask_snakemake(snakefile: Path, directory: Path, options: Sequence[str]) -> int:
+    return subprocess.call(snakemake_command(snakefile, directory, options), env=_environment(directory))
+
+
 def run_snakemake(
     snakefile: Path,
     directory: Path,
@@ -56,39 +71,30 @@ def run_snakemake(
 
     Progress is the number of `pending` files that exist. It is asked until it knows which they are.
     """
+    command = snakemake_command(snakefile, directory, options)
+    command += slurm_options(command) if uses_slurm(command) else []
     log.parent.mkdir(parents=True, exist_ok=True)
     with (
         log.open("w") as file,
         subprocess.Popen(
-            snakemake_command(snakefile, directory, options),
+            command,
             stdin=subprocess.DEVNULL,
             stdout=file,
             stderr=file,
             pass_fds=pass_fds,
+            env=_environment(directory),
         ) as process,
     ):
         try:
-            while (files := pending()) is None and process.poll() is None:
-                time.sleep(0.02)
-            if files and sys.stderr.isatty():
-                _show_progress(process, files)
+            files, ended = None, False
+            while files is None and not ended:
+                ended, files = has_ended(process, 0.02), pending()
+            if files:
+                show_progress(process, files, directory)
             return process.wait()
         except KeyboardInterrupt:
             process.wait()  # Snakemake had the same signal, and is cancelling its cluster jobs.
             raise
-
-
-def _show_progress(process: subprocess.Popen, pending: Sequence[Path]) -> None:
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-
-    columns = ("Jobs", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-        bar = progress.add_task("", total=len(pending))
-        while process.poll() is None:
-            progress.update(bar, completed=sum(path.exists() for path in pending))
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(timeout=0.25)
 
 
 def log_tail(log: Path, most: int = 12) -> str:

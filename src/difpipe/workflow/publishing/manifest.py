@@ -1,7 +1,6 @@
 """`manifest.json`: what says that a results folder is whole, and what it follows from."""
 
 import hashlib
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
@@ -11,7 +10,8 @@ from difpipe.core.errors import InputError
 from difpipe.report.run import REPORT
 from difpipe.workflow.files import digest, read_json, sha256, write_json
 from difpipe.workflow.plan import Basis, Origin
-from difpipe.workflow.publishing.notice import places, without_banner
+from difpipe.workflow.publishing.notice import MARKED, places, without_banner
+from difpipe.workflow.publishing.withholding import is_sealed, surely_differ, way_to
 
 MANIFEST = "manifest.json"
 FORMAT = 1
@@ -36,8 +36,8 @@ class Manifest:
     overrides: dict[str, Any] = field(default_factory=dict)
 
     def made_from(self, origin: Origin, folder: Path) -> "Manifest":
-        config, *layers = [os.path.relpath(file, folder) for file in origin.files] or [""]
-        return replace(self, config=config or None, layers=layers, overrides=origin.overrides)
+        config, *layers = [way_to(Path(file), folder, origin.apart) for file in origin.files] or [""]
+        return replace(self, config=config or None, layers=layers, overrides=origin.shown_overrides)
 
     def write(self, path: Path) -> None:
         record = asdict(self)
@@ -74,7 +74,7 @@ def read_manifest(folder: Path) -> Manifest | None:
 
 
 def _output_hash(path: Path) -> str:
-    if path.name == REPORT:
+    if path.name in (REPORT, MARKED[REPORT]):
         return hashlib.sha256(without_banner(path.read_bytes())).hexdigest()
     return sha256(path)
 
@@ -86,15 +86,16 @@ def differences(manifest: Manifest, today: Basis) -> list[str]:
     if then.cycle != today.cycle:
         found.append(f"the cycle is now {today.cycle} (was {then.cycle})")
     for path, content in today.inputs.items():
-        if then.inputs.get(path) != content:
+        if surely_differ(then.inputs.get(path), content):
             found.append(f"{path} has changed" if path in then.inputs else f"{path} is new")
     found += [f"{path} is no longer read" for path in then.inputs if path not in today.inputs]
-    found += _changed_settings(then.settings, today.settings, "")
-    if then.source != today.source:
-        found.append("difpipe's code has changed")
+    # Another release has other settings, and other defaults.
+    if then.versions.get("difpipe") == today.versions.get("difpipe"):
+        found += _changed_settings(then.settings, today.settings, "")
+        found += ["difpipe's code has changed"] * (then.source != today.source)
     found += _changed_settings(then.versions, today.versions, "")
     if not found and not manifest.follows_from(today):
-        found.append("the order of the settings has changed")
+        found.append("the order of the settings or of the files has changed")
     return found
 
 
@@ -103,8 +104,10 @@ def _changed_settings(then: dict, today: dict, prefix: str) -> Iterator[str]:
         old, new = then.get(key), today.get(key)
         if isinstance(old, dict) and isinstance(new, dict):
             yield from _changed_settings(old, new, f"{prefix}{key}.")
-        elif old == new:
+        elif not surely_differ(old, new):
             continue
+        elif is_sealed(old) or is_sealed(new):
+            yield f"{prefix}{key} has changed"
         elif old is None or new is None:
             yield f"{prefix}{key} is {'no longer' if new is None else 'now'} set"
         else:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from difpipe.report.run import OFFICE_FILES, REPORT
@@ -9,7 +10,8 @@ from difpipe.workflow.files import atomic
 
 NOTICE = "OUT_OF_DATE.txt"
 # A banner would mean unpacking an office file, and every office program shows a file's name.
-MARKED = {name: name.replace(".", ".OUT_OF_DATE.") for name in OFFICE_FILES}
+# The page is renamed only where there is no room to write it again.
+MARKED = {name: name.replace(".", ".OUT_OF_DATE.") for name in (*OFFICE_FILES, REPORT)}
 WARNING = (
     "These results are out of date. A run to replace them has failed or has not finished. "
     "Run difpipe again before you use them."
@@ -32,12 +34,16 @@ def places(output: Path) -> list[Path]:
 
 def post_notice(folder: Path, outputs: Collection[str], reasons: list[str]) -> None:
     """The tables keep their names and their content, because programs and later cycles read them."""
+    renamed = list(OFFICE_FILES)
     # Not written atomically: on a full disk, even an empty file of this name gives the warning.
-    (folder / NOTICE).write_text("\n- ".join([WARNING, *reasons]) + "\n", encoding="utf-8")
-    for name, marked in MARKED.items():
-        if name in outputs and places(folder / name) == [folder / name]:
-            (folder / name).rename(folder / marked)
-    if (folder / REPORT).is_file():
+    with suppress(OSError):
+        (folder / NOTICE).write_text("\n- ".join([WARNING, *reasons]) + "\n", encoding="utf-8")
+    try:
         page = without_banner((folder / REPORT).read_bytes())
         with atomic(folder / REPORT) as partial:
             partial.write_bytes(re.sub(rb"<body[^>]*>", lambda body: body[0] + BANNER, page, count=1))
+    except OSError:
+        renamed.append(REPORT)
+    for name in renamed:
+        if name in outputs and places(folder / name) == [folder / name]:
+            (folder / name).rename(folder / MARKED[name])

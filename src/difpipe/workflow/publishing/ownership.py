@@ -8,6 +8,7 @@ from difpipe.core.errors import InputError
 from difpipe.workflow.files import read_json
 from difpipe.workflow.publishing.manifest import Manifest, read_manifest
 from difpipe.workflow.publishing.notice import places
+from difpipe.workflow.publishing.withholding import ELSEWHERE, way_to
 
 # Exists while files are being swapped, and claims those that the manifest does not list yet.
 CLAIM = ".difpipe-publishing"
@@ -29,7 +30,7 @@ def check_output(folder: Path, cycle: str, names: Iterable[str], owner: Path | N
             f"{folder} holds the results of cycle '{record['cycle']}', and this is cycle '{cycle}'. "
             "Set `output` to a new folder, or move that one away."
         )
-    if record and (other := _other_config(folder, record.get("config"), owner)) and other.is_file():
+    if record and (other := _other_config(folder, record.get("config"), owner)) and _may_exist(other):
         raise _unnamed(folder, cycle, other)
     for name in names:
         for path in [folder / name] if (folder / name).exists() else places(folder / name):
@@ -55,8 +56,14 @@ def claim_of(manifest: Manifest) -> dict[str, Any]:
 def _other_config(folder: Path, recorded: str | None, owner: Path | None) -> Path | None:
     if not (recorded and owner):
         return None
+    if recorded.startswith(ELSEWHERE):
+        return None if recorded == way_to(owner, folder, apart=True) else Path(recorded)
     path = (folder / recorded).parent.resolve() / Path(recorded).name
     return None if path == owner else path
+
+
+def _may_exist(config: Path) -> bool:
+    return config.is_file() or str(config).startswith(ELSEWHERE)
 
 
 def _unnamed(folder: Path, cycle: str, other: Path) -> OtherCycleError:

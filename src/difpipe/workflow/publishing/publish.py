@@ -3,10 +3,11 @@
 import os
 import shutil
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from difpipe.workflow.files import PARTIAL, locked, partial_name, sha256, write_json
+from difpipe.workflow.files import PARTIAL, partial_name, sha256, write_json
+from difpipe.workflow.locks import locked
 from difpipe.workflow.plan import Basis, Origin
 from difpipe.workflow.publishing.manifest import MANIFEST, Manifest, differences, read_manifest
 from difpipe.workflow.publishing.notice import MARKED, NOTICE, places, post_notice
@@ -31,14 +32,16 @@ def faults_in(folder: Path, manifest: Manifest, only: Iterable[str] = ()) -> lis
 
 
 def unfinished(folder: Path) -> list[str]:
-    marked = (folder / NOTICE).exists() or (folder / CLAIM).exists()
+    marked = any((folder / name).exists() for name in (NOTICE, CLAIM, *MARKED.values()))
     return ["the last run did not finish"] if marked else []
 
 
 def mark_out_of_date(folder: Path, cycle: str, reasons: list[str], owner: Path | None = None) -> None:
     manifest = read_manifest(folder)
     if manifest:
-        with suppress(OtherCycleError), locked(folder / LOCK):
+        with suppress(OtherCycleError), ExitStack() as held:
+            with suppress(OSError):  # With no room for a lock, nobody else can be publishing either.
+                held.enter_context(locked(folder / LOCK))
             check_output(folder, cycle, (), owner)
             post_notice(folder, manifest.outputs, reasons)
 

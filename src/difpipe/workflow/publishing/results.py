@@ -1,8 +1,11 @@
 """The last stages: what a cycle's results are gathered from, their manifest, and publishing them."""
 
-from dataclasses import asdict, astuple
+import re
+from dataclasses import asdict, astuple, replace
 from datetime import UTC, datetime
 from pathlib import Path
+
+import pandas as pd
 
 from difpipe.config.model import Analysis
 from difpipe.core.errors import InputError
@@ -14,6 +17,7 @@ from difpipe.workflow.files import read_json, sha256, write_json
 from difpipe.workflow.plan import Plan, load_plan
 from difpipe.workflow.publishing.manifest import Manifest, read_manifest
 from difpipe.workflow.publishing.publish import publish
+from difpipe.workflow.publishing.withholding import shown_names
 from difpipe.workflow.run import check_config_unchanged
 from difpipe.workflow.software import versions
 
@@ -21,24 +25,40 @@ FLAGS = "flags.parquet"
 
 
 def planned_run(plan: Plan, findings: list[Findings]) -> CycleSources:
-    settings, tests = plan.basis.settings, _tests(plan)
+    settings, tests = plan.settings, _tests(plan)
     created = datetime.now(UTC).isoformat(timespec="seconds")
     return CycleSources(
         cycle=plan.basis.cycle,
-        tests=dict(zip(tests, findings, strict=True)),
+        tests={name: _without_paths(found, plan) for name, found in zip(tests, findings, strict=True)},
         settings={
             name: Settings(test.mh, test.mimic.part(FitSettings), test.mimic.part(AnchorSettings))
             for name, test in tests.items()
         },
-        provenance=Provenance(plan.basis.inputs, versions(), settings, created),
+        provenance=Provenance(plan.basis.inputs, versions(), plan.basis.settings, created),
         previous=_previous_flags(plan.output),
         history=[plan.folder / earlier for earlier in settings["history"]],
         decisions=plan.folder / settings["decisions"] if settings["decisions"] else None,
     )
 
 
+def _without_paths(findings: Findings, plan: Plan) -> Findings:
+    """Notes name a file as the config spells it, which may be in full."""
+    names = {file: name for file, name in shown_names(plan.hashes, plan.folder).items() if file != name}
+    if not names:
+        return findings
+    paths = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+
+    def shown(table: pd.DataFrame) -> pd.DataFrame:
+        texts = table.select_dtypes("str").items()
+        return table.assign(**{k: v.str.replace(paths, lambda m: names[m[0]], regex=True) for k, v in texts})
+
+    return replace(
+        findings, **{k: shown(v) for k, v in vars(findings).items() if isinstance(v, pd.DataFrame)}
+    )
+
+
 def _tests(plan: Plan) -> dict[str, Analysis]:
-    return {name: Analysis.model_validate(test) for name, test in plan.basis.settings["tests"].items()}
+    return {name: Analysis.model_validate(test) for name, test in plan.settings["tests"].items()}
 
 
 def _previous_flags(output: Path) -> Path | None:
@@ -67,7 +87,7 @@ def _refuse_new_files(plan: Plan) -> None:
         for files in astuple(input_files(test, plan.folder)):
             for file in files:
                 own = (plan.folder / file).resolve().is_relative_to(plan.work)
-                if file not in plan.basis.inputs and not own:
+                if file not in plan.hashes and not own:
                     raise InputError(
                         f"{file} appeared during the run, and the config's patterns match it. Run it again."
                     )
