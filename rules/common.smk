@@ -58,7 +58,7 @@ def history_and_decisions(w):
 
 
 def decisions_file(w):
-    return cycle.raw(filter(None, [cycle.plan.basis.settings["decisions"]]))
+    return cycle.raw(filter(None, [cycle.plan.settings["decisions"]]))
 
 
 def ingested(kind):

@@ -21,6 +21,9 @@ rule consequences:
     params:
         script="scripts/consequences.py",
         cuts=setting("cuts"),
+        decisions=lambda w: cycle.plan.settings["decisions"],
+        cycle=lambda w: cycle.plan.basis.cycle,
+        test=lambda w: cycle.names[w.test],
     shell:
         RUN + " {params.script} {input.job:q} {log:q} {threads}"
 

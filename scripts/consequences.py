@@ -5,14 +5,12 @@ from difpipe.inputs.assemble import Assembly
 from difpipe.mh.matching import Matching
 from difpipe.report.decisions import read_decisions
 from difpipe.verdicts.findings import Findings
-from difpipe.workflow.paths import test_folders
 from difpipe.workflow.task import Task
 
 
 def run(task: Task) -> Consequences:
-    plan, workbook = task.plan, task.plan.basis.settings["decisions"]
-    made = read_decisions(plan.folder / workbook if workbook else None, plan.basis.cycle)
-    name = test_folders(plan.files)[task.job.wildcards["test"]]
+    workbook, cycle, name = (task.job.params[key] for key in ("decisions", "cycle", "test"))
+    made = read_decisions(task.plan.folder / workbook if workbook else None, cycle)
     return consequences(
         task.load("sample", Assembly).sample,
         item_sets(task.load("review", Findings).flags, made[made["test"] == name]),

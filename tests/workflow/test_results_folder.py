@@ -83,7 +83,7 @@ def test_a_failed_run_keeps_the_last_results_and_marks_them(mh_cycle, fault):
 
     mh_cycle.write_key()
     # A job that was tried and failed has lost its earlier output.
-    tried = ["recode", "matching", "mh", "review"] if fault == "bad file" else []
+    tried = ["recode", "matching", "mh", "review", "consequences"] if fault == "bad file" else []
     assert [job.rule for job in mh_cycle.run_here()] == tried + CYCLE_STAGES
     assert "These results are out of date" not in (mh_cycle.results / "report.html").read_text()
     assert "complete and current" in command("verify", mh_cycle.results)
@@ -275,7 +275,7 @@ def test_no_rerun_touches_the_boards_workbook(mh_cycle):
     command("decisions", mh_cycle.config, workbook)
     written = workbook.read_bytes()
     mh_cycle.change(decisions="board.xlsx")
-    assert [job.rule for job in mh_cycle.run_here()] == CYCLE_STAGES
+    assert [job.rule for job in mh_cycle.run_here()] == ["consequences", *CYCLE_STAGES]
     assert workbook.read_bytes() == written
 
 

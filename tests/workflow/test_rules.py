@@ -15,7 +15,7 @@ from difpipe.workflow.software import PACKAGE, ROOT_MODULE, Source
 from difpipe.workflow.wording import STAGES, describe_jobs, describe_reasons
 
 CHECKOUT = Path(__file__).parents[2]
-CYCLE_SCRIPTS = {"gather", "report", "workbook", "publish"}
+READ_THE_REPORT = {"consequences", "gather", "report", "workbook", "publish"}
 OWN_RULE = """
 from difpipe.workflow.software import snakefile
 
@@ -97,11 +97,11 @@ def test_every_intermediate_is_a_table_with_typed_columns_that_the_manual_lists(
     assert {job.rule for job in jobs} <= {*STAGES, "publish"}
 
 
-def test_a_change_to_the_reports_code_reaches_no_stage_of_a_test():
+def test_a_change_to_the_reports_code_refits_nothing():
     source = Source()
     for script in (CHECKOUT / "scripts").glob("*.py"):
         files = source.files_of(f"scripts/{script.name}")
-        if script.stem not in CYCLE_SCRIPTS and not script.stem.startswith("study_"):
+        if script.stem not in READ_THE_REPORT and not script.stem.startswith("study_"):
             assert not [file for file in files if file.startswith("difpipe/report/")], script.name
     assert "difpipe/report/assets/report.css" in source.files_of("scripts/report.py")
     assert "difpipe/models/likelihood.py" in source.files_of("scripts/fit.py")

@@ -16,6 +16,8 @@ groups:
   ranking: anchors
   anchors: anchors
   review: review
+  consequences: review
+  bundles: review
   gather: report
   report: report
   workbook: report
