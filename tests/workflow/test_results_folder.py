@@ -263,10 +263,10 @@ def test_the_report_counts_the_flags_that_changed_since_the_last_complete_run(mh
     assert changed() is None
     mh_cycle.change(mh={"min_group": 5000})
     mh_cycle.run_here()
-    assert changed() > 0
+    assert (count := changed()) > 0
     mh_cycle.change(mh={"min_group": 6000})
     mh_cycle.run_here()
-    assert changed() == 0
+    assert changed() == count  # No statistic has changed, so the list of changes is kept.
 
 
 def test_no_rerun_touches_the_boards_workbook(mh_cycle):
