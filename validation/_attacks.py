@@ -87,8 +87,9 @@ def published(folder):
     for source, table in tables.items():
         if "item" in table:
             table = table.assign(**{name: table.get(name, "") for name in ("variable", "method")})
+            numbers = table.select_dtypes("number").astype(float).copy()
             for key, rows in table.groupby(["variable", "method"]):
-                means = rows.select_dtypes("number").astype(float).groupby(rows["item"]).mean()
+                means = numbers.loc[rows.index].groupby(rows["item"]).mean()
                 figures |= {(source, *key, name): values for name, values in means.items()}
     return pd.DataFrame(figures).replace([np.inf, -np.inf], np.nan).sort_index()
 
@@ -133,7 +134,7 @@ def by_options(folder, case):
 def by_differences(figures, truth):
     """The highest correlation of the truth with any figure, or with the difference of any two."""
     figures = figures.loc[:, figures.count() > 0.9 * len(figures)]
-    values = figures.fillna(figures.mean()).apply(lambda column: column - column.mean()).to_numpy()
+    values = np.unique(np.nan_to_num(figures.to_numpy() - figures.mean().to_numpy()), axis=1)
     values = np.column_stack([values, np.zeros(len(values))])
     target = truth[figures.index].to_numpy(dtype=float)
     target = (target - target.mean()) / np.linalg.norm(target - target.mean())

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -65,15 +66,20 @@ class Results:
     def __init__(self, folder, run):
         self.cycle = gather_cycle(run)
         self.folder, self.run, self.summary = folder, run, write_report(folder, self.cycle)
-        write_workbook(folder, self.cycle)
         self.html = (folder / "report.html").read_text("utf-8")
+
+    @cached_property
+    def whole(self):
+        """The folder with its workbook and chapter, which most tests can do without."""
+        write_workbook(self.folder, self.cycle)
+        return self.folder
 
     def table(self, name):
         return pd.read_parquet(self.folder / f"{name}.parquet")
 
     def sheet(self, name):
         return pd.read_excel(
-            self.folder / "report.xlsx", name, engine="calamine", dtype=object, na_filter=False
+            self.whole / "report.xlsx", name, engine="calamine", dtype=object, na_filter=False
         )
 
     def data(self, name):

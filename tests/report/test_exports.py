@@ -28,7 +28,8 @@ def cycle(analysed, publish):
         scores["item_10"] = scores["item_10"].where(groups["g2"] == 0)
         bank = pd.DataFrame({"item": scores.columns, "role": ["operational"] * 9 + ["field_test"] * 4})
         mimic = {"model": "2pl", "methods": ["dftd"], "interactions": [["g1", "g2"]] * (seed == 1)}
-        runs.append(analysed(scores, groups, bank.assign(verdict="in use"), mimic=mimic))
+        extra = {"cuts": {"pass": 5}, "bundles": ["item_type"]} if seed == 1 else {}
+        runs.append(analysed(scores, groups, bank.assign(verdict="in use"), mimic=mimic, **extra))
     tests, settings = (
         {name: getattr(run, part)["main"] for name, run in zip(("maths", "art"), runs, strict=True)}
         for part in ("tests", "settings")
@@ -51,7 +52,7 @@ def flags(cycle):
 
 def chapter_tables(results):
     """By caption, as lists of rows. A row that heads others is a single text."""
-    document = docx.Document(results.folder / "chapter.docx")
+    document = docx.Document(results.whole / "chapter.docx")
     captions = [p.text.partition(". ")[2] for p in document.paragraphs if p.style.name == "Caption"]
     tables = [[[cell.text for cell in dict.fromkeys(row.cells)] for row in t.rows] for t in document.tables]
     return dict(zip(captions, tables, strict=True))
@@ -129,10 +130,24 @@ def test_the_chapters_tables_are_those_of_the_flags(cycle, flags):
     assert ["1", str(sizes["maths"]), str(sizes["art"])] in tables["People by group"]
 
 
+def test_the_chapter_and_workbook_give_the_consequences_of_the_tables(cycle):
+    tables, shares, gaps = chapter_tables(cycle), cycle.table("consequences"), cycle.table("gaps")
+    [at_cut] = [
+        rows for caption, rows in tables.items() if caption.startswith("maths: Shares at or above “pass”")
+    ]
+    assert [row[2] for row in at_cut[1:]] == [f"{share:.1%}" for share in shares["focal_share_without"]]
+    [in_sds] = [rows for caption, rows in tables.items() if caption.startswith("art: Focal less reference")]
+    changes = [float(row[3].replace("−", "-")) for row in in_sds[1:]]
+    assert changes == pytest.approx(gaps.query("test == 'art'")["gap_change"].tolist(), abs=5e-4)
+    for name, column in {"consequences": "focal_share", "gaps": "gap", "item_parameters": "rmsd"}.items():
+        assert cycle.sheet(name)[column].tolist() == pytest.approx(cycle.table(name)[column].tolist())
+
+
 def test_the_chapter_has_the_methods_and_names_no_item(cycle):
-    text = "\n".join(p.text for p in docx.Document(cycle.folder / "chapter.docx").paragraphs)
+    text = "\n".join(p.text for p in docx.Document(cycle.whole / "chapter.docx").paragraphs)
     assert all(paragraph in text for about in cycle.cycle.tests.values() for paragraph in about.methods)
     assert re.search("For maths: .*interactions g1 × g2", text)
+    assert re.search("For maths: Items that share a label", text)
     assert "item_" not in text + str(chapter_tables(cycle))
 
 

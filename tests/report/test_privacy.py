@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from difpipe.core.groups import UNKNOWN, Groups, Variable
 from difpipe.report import blur, privacy
+from difpipe.report.cycle import gather_cycle
 from difpipe.report.merging import merge_bands, merge_options
 from difpipe.simulate.generate import Planted, Scenario, generate
 from difpipe.verdicts import withheld
@@ -41,9 +42,9 @@ def unprotect(monkeypatch):
 
 def test_no_file_gives_a_lone_students_answers_away(run_case, publish, unprotect):
     case = attacks.case("lone", 1)
-    run = run_case(case)
+    run = run_case(case, mimic={"model": "2pl", "methods": ["sparse", "single_dftd"]})
     results = publish(run)
-    figures = attacks.published(results.folder)
+    figures = attacks.published(results.whole)
     assert attacks.by_deviations(figures, case) < 0.7
     assert attacks.by_differences(figures, case.answers) < 0.6
     assert "sizes_rounded" in set(results.table("notes")["code"])
@@ -60,7 +61,7 @@ def test_no_file_gives_a_lone_students_answers_away(run_case, publish, unprotect
         assert ((shared[name] - exact[name]).abs() < 0.15 * exact[f"{name}_se"]).all()
 
     unprotect()
-    assert attacks.by_deviations(attacks.published(publish(run).folder), case) == 1
+    assert attacks.by_deviations(attacks.published(publish(run).whole), case) == 1
 
 
 def test_two_cards_of_an_item_do_not_give_the_answer_away(run_case, publish, unprotect):
@@ -89,23 +90,24 @@ def test_two_cards_of_an_item_do_not_give_the_answer_away(run_case, publish, unp
 
 
 @pytest.mark.parametrize("kind", ["lone", "third"])
-def test_no_mimic_method_sees_the_answers_of_a_lone_student(run_case, kind):
+def test_no_mimic_method_sees_the_answers_of_a_lone_student(analysed, kind):
     case, mimic = attacks.case(kind, 2, items=12), {"model": "2pl", "methods": ["dftd", "single_dftd"]}
-    first = run_case(case, mimic=mimic).tests["main"].mimic["estimate"]
+    first = analysed(case.scores, case.people, groups=case.groups, mimic=mimic).tests["main"].mimic
     case.scores.iloc[0] = case.scores.max() - case.scores.iloc[0]
-    assert first.count() == 48
-    assert run_case(case, mimic=mimic).tests["main"].mimic["estimate"].equals(first)
+    second = analysed(case.scores, case.people, groups=case.groups, mimic=mimic).tests["main"].mimic
+    assert first["estimate"].count() == 48
+    assert second["estimate"].equals(first["estimate"])
 
 
 @pytest.mark.parametrize("kind", ["twin", "constant"])
 def test_two_estimates_that_differ_in_one_student_are_not_both_given(run_case, publish, unprotect, kind):
-    case, mimic = attacks.case(kind, 1), {"methods": ["dftd", "single_dftd"]}
+    case, mimic = attacks.case(kind, 1), {"model": "2pl", "methods": ["dftd", "single_dftd"]}
     results = publish(run_case(case, mimic=mimic))
-    assert attacks.by_differences(attacks.published(results.folder), case.answers) < 0.6
+    assert attacks.by_differences(attacks.published(results.whole), case.answers) < 0.6
     assert results.table("mh").query("variable == 'sex'")["delta"].notna().all()
     assert ("withheld_twin" in set(results.table("notes")["code"])) == (kind == "twin")
     unprotect()
-    folder = publish(run_case(case, mimic=NO_MIMIC)).folder
+    folder = publish(run_case(case, mimic=NO_MIMIC)).whole
     assert attacks.by_differences(attacks.published(folder), case.answers) > 0.85
 
 
@@ -119,7 +121,7 @@ def test_sizes_do_not_show_which_items_a_lone_student_took(analysed, publish, se
             scores, case.people, groups=case.groups | {"sex": sex}, mimic=NO_MIMIC, blank="not_administered"
         )
     )
-    assert attacks.by_differences(attacks.published(results.folder), taken) < 0.75
+    assert attacks.by_differences(attacks.published(results.whole), taken) < 0.75
     for name in ("flags", "mh"):
         sizes = results.table(name).filter(regex="^n_|^matched_")
         assert (sizes.fillna(0) % 10 == 0).all(axis=None)
@@ -131,11 +133,30 @@ def test_sizes_do_not_show_which_items_a_lone_student_took(analysed, publish, se
 def test_where_no_subtraction_leaves_a_few_people_every_figure_is_exact(analysed, publish):
     scores, groups = generate(replace(BIASED, variables=2), 1).frames()
     groups.loc[:36, "g1"] = np.nan
-    run = analysed(scores, groups.astype("Int64"), mimic={"methods": ["dftd"]})
+    run = analysed(scores, groups.astype("Int64"), mimic={"model": "2pl", "methods": ["dftd"]})
     results = publish(run)
     for name in ("flags", "mh", "mimic"):
         shared, exact = results.table(name).iloc[:, 2:], getattr(run.tests["main"], name)
         pd.testing.assert_frame_equal(shared, exact, check_dtype=False, check_exact=True)
+
+
+@pytest.mark.parametrize("kind", ["lone", "union"])
+def test_shares_at_a_cut_do_not_show_whether_a_lone_student_passed(analysed, kind):
+    def shares():
+        run = analysed(case.scores, people, groups=groups, cuts={"pass": 7}, mimic=NO_MIMIC)
+        return gather_cycle(run).tables["consequences"].set_index("variable").filter(like="share")
+
+    case = attacks.case("lone", 1, people=900, items=12)
+    people, groups = case.people, case.groups
+    if kind == "union":
+        race = np.arange(900) % 4
+        people = pd.DataFrame({"race": race, "minority": ((race > 1) | (people.index == 0)).astype(int)})
+        groups = {name: {"reference": [0], "focal": "each"} for name in people}
+    first = shares()
+    case.scores.iloc[0] = case.scores.max() * (case.scores.iloc[0].sum() < 7)
+    if kind == "lone":
+        assert first.equals(shares())
+    assert set(first["focal_share"].dropna().index) == ({"race"} if kind == "union" else {"sex", "other"})
 
 
 @given(st.integers(1, 9))
@@ -162,7 +183,7 @@ def test_a_key_is_on_a_listed_items_card_and_in_no_other_place(analysed, publish
     assert results.table("bank").query("verdict == 'review'")["item"].tolist() == ["item_03"]
     assert results.table("items").iloc[0].tolist()[-2:] == ["sums", "SUMS"]
     texts = {"report.html": results.html.upper().replace(keys["item_03"], "", 1)}
-    for path in results.folder.iterdir():
+    for path in results.whole.iterdir():
         if path.suffix in (".xlsx", ".docx"):
             with ZipFile(path) as parts:
                 texts[path.name] = "".join(str(parts.read(name)) for name in parts.namelist())

@@ -24,7 +24,7 @@ def row(table, item, variable):
 
 
 def test_exactly_the_declared_files_are_written_with_the_promised_first_columns(demo):
-    assert {path.name for path in demo.folder.iterdir()} == set(OUTPUT_FILES)
+    assert {path.name for path in demo.whole.iterdir()} == set(OUTPUT_FILES)
     for name in ("mh", "mimic", "flags"):
         assert list(demo.table(name).columns[:7]) == ["cycle", "test", *ROW_KEY]
 
@@ -175,7 +175,7 @@ def test_formulas_stay_text_in_the_csv_files_and_the_workbook(hostile):
     assert set(csv["focal"]) == {"'-2+3"}
     assert "'=topic" in pd.read_csv(hostile.folder / "items.csv")
     assert hostile.sheet("flags")["item"].tolist() == table["item"].tolist()
-    with ZipFile(hostile.folder / "report.xlsx") as book:
+    with ZipFile(hostile.whole / "report.xlsx") as book:
         parts = {name: ElementTree.fromstring(book.read(name)) for name in book.namelist()}
     assert not [formula for part in parts.values() for formula in part.iterfind(".//{*}f")]
     assert hostile.sheet("bank")["n"].tolist() == hostile.table("items")["n"].tolist()
@@ -203,7 +203,7 @@ def test_the_previous_run_changes_the_report_and_no_table(analysed, publish):
     assert rerun.sheet("changes").iloc[0][["item", "change"]].tolist() == ["item_03", "now under review"]
     assert "1 change to the list" in rerun.html
     for name in set(OUTPUT_FILES) - {"report.html", "report.xlsx", "changes.parquet"}:
-        assert (clean.folder / name).read_bytes() == (rerun.folder / name).read_bytes()
+        assert (clean.whole / name).read_bytes() == (rerun.whole / name).read_bytes()
     assert "No flag changed" in publish(run, previous=clean.folder / "flags.parquet").html
 
 

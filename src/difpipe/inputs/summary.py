@@ -8,7 +8,7 @@ import pandas as pd
 
 from difpipe.core.arrays import Array
 from difpipe.core.groups import Variable
-from difpipe.core.privacy import people_count
+from difpipe.core.privacy import FEWEST, people_count
 from difpipe.core.responses import NOT_ADMINISTERED, NOT_REACHED, OMITTED
 from difpipe.core.sample import Sample
 from difpipe.core.tables import Note, notes_table
@@ -162,7 +162,8 @@ def _item_notes(items: pd.DataFrame) -> list[Note]:
     notes = []
     if len(empty := items["item"][items["n_responses"] == 0]):
         notes.append(Note("empty_items", f"Nobody has a response to {quoted(empty)}.", warning=True))
-    if len(unmet := items["item"][(items["key"] != "") & (items["mean_score"] == 0)]):
+    keyed = (items["key"] != "") & (items["n_responses"] >= FEWEST)
+    if len(unmet := items["item"][keyed & (items["mean_score"] == 0)]):
         notes.append(
             Note("key_never_given", f"Nobody gave the key of {quoted(unmet)}. Check it.", warning=True)
         )

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from difpipe.core.privacy import FEWEST
+from difpipe.core.privacy import FEWEST, too_few
 from difpipe.core.tables import COMPARISON_KEY, listed
 from difpipe.report.bank import comparison_names
+from difpipe.report.chapter_consequences import WITHHELD, add_consequences
 from difpipe.report.counts import SIGNED, side_by_side
 from difpipe.report.cycle import CycleResults
 from difpipe.report.decisions import CHOICES
@@ -21,7 +22,6 @@ TYPES = {"binary": "Dichotomous items", "polytomous": "Polytomous items"}
 METHODS = {"mh": "Mantel-Haenszel", "mimic": "MIMIC"}
 COUNTS_HEADER = ["Comparison", "C−", "B−", "A", "B+", "C+", "None", "Total", "Listed"]
 TESTS_ACROSS = 6
-WITHHELD = "*"
 PURPOSE = (
     "An item shows differential item functioning (DIF) when people of the same ability, from different "
     "groups, do not do equally well on it. DIF is statistical evidence. Whether an item is unfair is decided "
@@ -32,7 +32,7 @@ PURPOSE = (
 def render_chapter(cycle: CycleResults) -> bytes:
     file = WordFile(f"Differential item functioning: {cycle.name}")
     file.paragraph(PURPOSE)
-    for section in (_outcome, _people, _methods, _classes, _by_test):
+    for section in (_outcome, _people, _methods, _classes, add_consequences, _by_test):
         section(file, cycle)
     return file.content()
 
@@ -80,7 +80,7 @@ def _outcome(file: WordFile, cycle: CycleResults) -> None:
 
 def _people(file: WordFile, cycle: CycleResults) -> None:
     file.heading("People and groups")
-    groups = cycle.tables["groups"]
+    groups, several = cycle.tables["groups"], len(cycle.tests) > 1
     in_tens = (groups["n_people"].fillna(0) % FEWEST == 0).groupby(groups["test"]).all()
     file.paragraph(
         "Each focal group was compared with its variable's reference group. Counts are unweighted. An "
@@ -89,16 +89,22 @@ def _people(file: WordFile, cycle: CycleResults) -> None:
         * bool(in_tens.any())
     )
     labels = groups["group"] + groups["role"].map({"reference": " (reference)"}).fillna("")
-    _across_tests(file, "People by group", "Group", groups.assign(section=groups["variable"], label=labels))
+    _across_tests(
+        file, "People by group", "Group", groups.assign(section=groups["variable"], label=labels), several
+    )
     if len(exclusions := cycle.tables["exclusions"]):
         _across_tests(
-            file, "People left out", "Reason", exclusions.assign(section="", label=exclusions["reason"])
+            file,
+            "People left out",
+            "Reason",
+            exclusions.assign(section="", label=exclusions["reason"]),
+            several,
         )
     else:
         file.paragraph("Nobody in the files was left out.")
 
 
-def _across_tests(file: WordFile, caption: str, title: str, rows: pd.DataFrame) -> None:
+def _across_tests(file: WordFile, caption: str, title: str, rows: pd.DataFrame, several: bool) -> None:
     """`n_people` by `section` and `label`, with a column for each test."""
     tests = rows["test"].unique().tolist()
     for start in range(0, len(tests), TESTS_ACROSS):
@@ -110,7 +116,7 @@ def _across_tests(file: WordFile, caption: str, title: str, rows: pd.DataFrame) 
         for section, by_label in sections.items():
             lines += [[section]] * bool(section)
             lines += [[label, *(cells.get(name, "–") for name in names)] for label, cells in by_label.items()]
-        file.table(caption + ", continued" * bool(start), [title, *names], lines)
+        file.table(caption + ", continued" * bool(start), [title, *(names if several else ["People"])], lines)
 
 
 def _methods(file: WordFile, cycle: CycleResults) -> None:
@@ -169,4 +175,4 @@ def _class_rows(
 
 
 def _count(people: int) -> str:
-    return WITHHELD if pd.isna(people) or people < FEWEST else f"{people:,}"
+    return WITHHELD if pd.isna(people) or too_few(people) else f"{people:,}"

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from difpipe.consequences.lean import LEAN_ALPHA
 from difpipe.core.classes import ALPHA, DELTA_PER_LOGIT
 from difpipe.core.privacy import FEWEST
 from difpipe.core.rules import BY_PROBABILITY, MinGroup
@@ -30,6 +31,20 @@ STRATEGIES = {
     "single_constant": "named anchors were used with one grouping variable at a time, for comparison only",
 }
 RANKINGS = {"mean_p": "highest mean p-value", "mean_absolute": "smallest mean absolute effect"}
+BUNDLES = (
+    "Items that share a label, such as a passage, formed a bundle. Its effect was the sum of their MH score "
+    "differences, against the operational items outside it, with a standard error from their covariance. It "
+    "was listed if it cost a group as much as a typical class C item and, without its largest item, still "
+    f"leaned one way at the {LEAN_ALPHA} level, allowing for the other items' small effects."
+)
+CONSEQUENCES = (
+    "Gaps between groups, in SDs of everyone's score, were found with and without the listed operational "
+    "items, or those that the board dropped. Their standard errors take these items as given."
+)
+CUTS = (
+    " Each group's share at or above each cut was found likewise, with the cut moved to the whole score that "
+    "best kept the overall share."
+)
 PRIVACY = (
     f"Figures on fewer than {FEWEST} people were withheld. Where a difference between groups could have left "
     "so few, counts were given in tens, and descriptive figures were blurred by a few people."
@@ -48,6 +63,8 @@ def describe_methods(findings: Findings, settings: Settings, *, pooled: bool) ->
         _mimic(findings, settings),
         _probabilities(findings),
         _verdicts(findings),
+        BUNDLES * bool(len(findings.bundles)),
+        CONSEQUENCES + CUTS * bool(len(findings.consequences)),
         "Estimates from this and earlier cycles were pooled by inverse variance, for each method apart, "
         "and judged by the same rules. Pooling does not change a cycle's verdicts." * pooled,
         PRIVACY,
@@ -61,7 +78,7 @@ def _groups(findings: Findings) -> str:
         for variable, rows in findings.sizes.groupby("variable", sort=False)
     ]
     reasons = findings.exclusions["reason"].tolist()
-    left_out = f"People were left out for these reasons: {'; '.join(reasons)}. " * bool(reasons)
+    left_out = f"The grounds for leaving people out were: {'; '.join(reasons)}. " * bool(reasons)
     field_test = "Field-test items were tested, but were in no matching total and were never anchors. "
     design = f"Estimates and standard errors follow the sample design: {findings.design}."
     return (

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from difpipe.consequences.analysis import WITHHELD
 from difpipe.core.arrays import Array
 from difpipe.core.privacy import FEWEST, may_be_few, too_few
 from difpipe.core.tables import COMPARISON_KEY, Note
@@ -53,6 +54,7 @@ class Protection:
         for name in ("flags", "agreement"):
             tables[name] = _without_small_overlaps(tables[name], exact["associations"])
         tables["test_effect"] = self._test_effect(exact["test_effect"])
+        tables |= {name: _without_unions(exact[name], exact["sizes"]) for name in ("consequences", "gaps")}
         tables["levels"] = self._noise.levels(exact["levels"])
         tables["options"] = listed_options(self._noise.options(exact["options"]), exact["flags"])
         tables["items"], withheld_labels = without_keys(exact["items"], exact["options"])
@@ -156,6 +158,17 @@ def _without_small_overlaps(table: pd.DataFrame, pairs: pd.DataFrame) -> pd.Data
     small = pairs.loc[too_few(pairs["n_smallest"]), [*COMPARISON, "other_variable"]]
     rows = _among(table, small.rename(columns={"other_variable": "omitted_variable"}))
     return table.assign(omitted_bias=table["omitted_bias"].mask(rows, table["omitted_bias"].round(2)))
+
+
+def _without_unions(table: pd.DataFrame, sizes: pd.DataFrame) -> pd.DataFrame:
+    """These tables look after pairs of groups themselves, but not a group that is nearly a sum of others."""
+    twinned = sizes["test"].isin(sizes.loc[too_few(sizes["n_from_twin"]), "test"])
+    close = sizes[too_few(sizes["n_separating"]) & ~twinned]
+    if table.empty or close.empty:
+        return table
+    rows = _among(table, close.drop_duplicates("test", keep="last")[["test", "variable"]])
+    figures = [name for name in table if name.startswith(("reference_", "focal_", "gap"))]
+    return _blank(table, rows, figures).assign(note=table["note"].mask(rows, WITHHELD))
 
 
 def _hidden(table: pd.DataFrame, by: list[str]) -> pd.Series:

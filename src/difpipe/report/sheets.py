@@ -25,12 +25,18 @@ NUMBER_FORMATS = {
     "text": "@",
     "p": "0.0000",
     "figure": "0.00",
+    "fine": "0.000",
     "probability": '[>0.99]">99%";[<0.01]"<1%";0%',
     "share": "0.0%",
     "count": "#,##0",
     "truth": "General",
 }
-BY_TITLE = {"p": r"(^|_)p$", "probability": "probability", "share": "share|^(omitted|not_reached|blank)$"}
+BY_TITLE = {
+    "p": r"(^|_)p$",
+    "probability": "probability",
+    "share": "share|^(omitted|not_reached|blank)$",
+    "fine": "^gap|^rmsd$",
+}
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ CONTENTS = {
     "pooled": "The effects that meet the review rule over this and earlier cycles.",
     "decisions": "What the board decided.",
     "impact": "Real differences in ability, in SDs, with the other variables held equal.",
+    "item_parameters": "The items' fitted parameters and fit, to hold against the bank.",
     "groups": "Each group's size, and its shares of responses missing.",
     "associations": "Correlations between being in two focal groups.",
     "booklets": "The people and items of each booklet.",
@@ -86,6 +87,10 @@ def _views(cycle: CycleResults) -> Iterator[tuple[str, pd.DataFrame | None]]:
             table = table.merge(decisions[[*FLAG_KEY, "decision"]], how="left", on=FLAG_KEY)
         yield name, with_labels(table, items)
     yield "flags", signed[ROW + BRIEF]
+    if len(bundles := cycle.tables["bundles"]):
+        on_list = bundles["verdict"] == Verdict.REVIEW
+        bundles = bundles.assign(explanation=bundles["explanation"].where(on_list, ""))
+        yield "bundles", pd.concat([bundles[on_list], bundles[~on_list]])
     yield "changes", cycle.changes
     yield "comparisons", by_comparison(in_config_order(flags, cycle.tables["sizes"]))
     yield "counts", _counts(cycle)
