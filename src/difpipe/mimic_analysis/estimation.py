@@ -19,8 +19,8 @@ from difpipe.models.saturated import rough_impact
 # serves. SEs then change by under 1%, and those of tested effects by about 0.3% at most.
 NEAR_RMS, NEAR_MOST = 0.015, 0.2
 NEAR_MOST_UNDER_DESIGN = 0.02  # A sandwich needs its scores and its information to be of one point.
-LARGE_MODEL, ROOM_IN_LARGE_MODELS = 1000, 5  # Among so many effects, each anchor counts for little.
-MOST_NEWTON_STEPS = 5
+LARGE_MODEL, ROOM_IN_LARGE_MODELS = 1200, 5  # Among so many parameters, each anchor counts for little.
+MOST_NEWTON_STEPS = 3
 SETTLED = 1e-3  # A Newton step's squared length, in SEs. It leaves an error far smaller than itself.
 
 
@@ -35,9 +35,10 @@ class AnchoredFit:
         self._fit, self._anchors = fit, anchors
         values, impact = _start(self.index, fit, anchors)
         is_near = _is_near(likelihood, fit, values)
-        # Along a ridge the likelihood is too far from quadratic for Newton steps alone.
-        if likelihood.has_ridges or not (is_near and self._settle_nearby(likelihood, values, impact)):
-            self._search(likelihood, values, impact, is_near and likelihood.has_ridges)
+        # Newton steps alone fail along a ridge, and among the many thinly answered items of a large model.
+        searches = likelihood.has_ridges or _is_large(likelihood)
+        if searches or not (is_near and self._settle_nearby(likelihood, values, impact)):
+            self._search(likelihood, values, impact, is_near and searches)
         self._free_deviations = np.empty(0)
         if (design := likelihood.sample.design) is not None:
             deviations = score_deviations(likelihood, design, self.values)
@@ -163,9 +164,15 @@ class AnchoredFit:
 
 def _is_near(likelihood: Likelihood, fit: Fit, values: Array) -> bool:
     moved = (values - fit.values)[likelihood.index.location] / likelihood.unit[:, None]
-    room = ROOM_IN_LARGE_MODELS if likelihood.index.shift.size >= LARGE_MODEL else 1
-    most = NEAR_MOST * room if likelihood.sample.design is None else NEAR_MOST_UNDER_DESIGN
-    return np.mean(moved**2) <= (NEAR_RMS * room) ** 2 and np.abs(moved).max() <= most
+    room, most = 1, NEAR_MOST if likelihood.sample.design is None else NEAR_MOST_UNDER_DESIGN
+    if _is_large(likelihood) and likelihood.sample.design is None:
+        answers = likelihood.item_counts.frequency.sum(axis=1, keepdims=True)
+        room, moved = ROOM_IN_LARGE_MODELS, moved * np.sqrt(np.minimum(answers / answers.mean(), 1))
+    return np.mean(moved**2) <= (NEAR_RMS * room) ** 2 and np.abs(moved).max() <= most * room
+
+
+def _is_large(likelihood: Likelihood) -> bool:
+    return likelihood.index.n_live >= LARGE_MODEL
 
 
 def _start(index: Parameters, fit: Fit, anchors: Array) -> tuple[Array, Array]:

@@ -35,7 +35,8 @@ def describe_items(sample: Sample, fits: Fits) -> pd.DataFrame:
         figures[:, (likelihood.model.span == 0) | (n < FEWEST)] = np.nan
     slope, difficulty, guessing, rmsd = figures
     texts = [
-        "; ".join("" if np.isnan(each) else f"{each:.3f}" for each in row[:top]) if top > 1 and shown else ""
+        f"[{', '.join('null' if np.isnan(each) else f'{each:.3f}' for each in row[:top])}]"
+        * bool(top > 1 and shown)
         for row, top, shown in zip(thresholds, items.max_score, ~np.isnan(difficulty), strict=True)
     ]
     return pd.DataFrame(

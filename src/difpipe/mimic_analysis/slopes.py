@@ -112,7 +112,9 @@ def _block_totals(
         pulls += (root.mT @ rooted)[:, 0].T @ own_x
         entries = np.zeros((2, len(root), sums.shape[2]), real)
         for part, observed in posterior.information(features):
-            for kind, blocks in zip(entries, (observed, -minus_gram(rooted[part])), strict=True):
+            for kind, blocks in zip(
+                entries, (observed, -minus_gram(rooted[part], root.shape[1])), strict=True
+            ):
                 with_mean = blocks @ mean.astype(blocks.dtype)
                 kind[part, :-2] = np.hstack([blocks.reshape(len(blocks), -1).take(within, axis=1), with_mean])
                 kind[part, -2] = with_mean @ mean

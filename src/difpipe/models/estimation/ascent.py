@@ -22,8 +22,7 @@ SUFFICIENT = 1e-4  # A step must gain this share of what the gradient promises.
 # Within this share of itself the objective is noise, from rounding and from nodes that move. There the
 # gradients at a step's two ends judge its gain, as in Hager and Zhang's approximate Wolfe condition.
 NOISE = 1e-4
-# The curvature is taken again once the parameters have moved this far: in root mean square, or any one.
-STALE_RMS, STALE_MOST = 0.15, 0.8
+STALE_RMS = 0.15  # The curvature is also taken again after this move, in root mean square.
 
 
 def ascend(
@@ -33,11 +32,14 @@ def ascend(
     point: Array,
     tolerance: float,
     near: float,
+    stale: Array,
+    drifts: bool,
 ) -> tuple[Array, bool]:
     """The last point, and whether it is at the maximum.
 
     It is if its squared distance, in SEs, is below `tolerance`, or if no parameter is more than `near` away.
-    `regrid` may refine the objective, and says whether it did.
+    `regrid` may refine the objective, and says whether it did. One that `drifts` also changes by being
+    evaluated. The curvature is taken again once any parameter has moved by its entry of `stale`.
     """
     value, gradient = objective(point)
     history: deque[tuple[Array, Array]] = deque(maxlen=MEMORY)
@@ -62,8 +64,8 @@ def ascend(
             if not longest > SHORTEST_STEP:
                 break
             # The trial may have moved the nodes, or shown that they are too few.
-            regrid(point)
-            value, gradient = objective(point)
+            if regrid(point) or drifts:
+                value, gradient = objective(point)
             continue
         value, longest = new_value, min(2 * longest, LONGEST_STEP)
         step, change = trial - point, gradient - new_gradient
@@ -71,7 +73,7 @@ def ascend(
             history.append((step, change))
         point, gradient = trial, new_gradient
         moved = point - taken_at
-        if moved @ moved > STALE_RMS**2 * len(moved) or np.abs(moved).max() > STALE_MOST:
+        if moved @ moved > STALE_RMS**2 * len(moved) or (np.abs(moved) > stale).any():
             solve, taken_at = precondition(point), point
             history.clear()  # It is as stale as the curvature was.
     return point, False

@@ -11,7 +11,7 @@ from difpipe.core.responses import Responses, is_response
 
 MOST_DISAGREEMENT = 0.03  # Of what two unrelated binary items would show.
 LEAST_EVIDENCE = 25.0  # The disagreements that two such items would show.
-MOST_PEOPLE = 2000  # Of a booklet.
+MOST_PEOPLE, MOST_CELLS = 2000, 500_000  # Of a booklet.
 
 
 def find_originals(responses: Responses) -> Array:
@@ -19,7 +19,9 @@ def find_originals(responses: Responses) -> Array:
     order = np.argsort(responses.items.field_test, kind="stable")
     place, first = np.argsort(order), np.argsort(order)
     for booklet in responses.booklets:
-        scores = booklet.codes[:: len(booklet.people) // MOST_PEOPLE + 1]
+        scores = booklet.codes[
+            :: max(len(booklet.people) // MOST_PEOPLE, booklet.codes.size // MOST_CELLS) + 1
+        ]
         for j, k in booklet.items[np.argwhere(_alike(scores))]:
             first[j] = min(first[j], place[k])
     original = order[first]

@@ -18,7 +18,8 @@ USUAL_ASYMPTOTE, ASYMPTOTE_SD = 0.18, 1.0  # The prior is normal on logit g.
 # Where a group answers at chance, the likelihood is flat all the way down in η, so these priors are felt.
 USUAL_SLOPE, SLOPE_SD, LOCATION_SD = 1.3, 1.0, 4.0
 WIDEST_PREDICTOR = 30.0
-LEAST_ABOVE_CHANCE = 0.15  # The start takes an item to be no harder than this.
+# At the start, at most this share of an item's right answers is luck, and no item is harder than this.
+MOST_BY_LUCK, LEAST_ABOVE_CHANCE = 0.8, 0.08
 
 
 class GuessingCurves(ItemCurves):
@@ -71,7 +72,7 @@ class Guessing(PartialCredit):
         self._start_asymptotes(index, values)
 
     def _start_asymptotes(self, index: Parameters, values: Array) -> Array:
-        g = np.clip(self.counts.moments[0] / 2, 1e-4, USUAL_ASYMPTOTE)
+        g = np.clip(self.counts.moments[0] * MOST_BY_LUCK, 1e-4, USUAL_ASYMPTOTE)
         binary = self.span <= 1
         values[index.extra[binary, 0]] = np.where(self.guessable, logit(g), ABSENT)[binary]
         return g

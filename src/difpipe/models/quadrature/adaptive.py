@@ -45,7 +45,7 @@ class AdaptiveNodes:
         self.slots: Array | None = None
         self.places: Array | None = None
         if answered is not None and chunk.length * 2 < self.n_items:
-            slots = np.argsort(~answered, axis=1, kind="stable")[:, : chunk.length]
+            slots = _slots(answered, chunk.length)
             scores, answered = (np.take_along_axis(each, slots, axis=1) for each in (scores, answered))
             self.slots = np.ascontiguousarray(slots.T, dtype=np.int32)
             self.places = self.slots * len(scores) + np.arange(len(scores), dtype=np.int32)
@@ -190,7 +190,25 @@ class AdaptivePosterior(SufficientPosterior):
         factors = np.empty((len(root), degrees, root.shape[1], features.size), density.dtype)
         for degree, weights in enumerate(polynomials(density, self.nodes, degrees)):
             factors[:, degree] = self.project(features, weights * root).T.reshape(*root.shape, -1)
-        return (minus_gram(factors.reshape(len(root), -1, features.size)[part]) for part in parts)
+        return (
+            minus_gram(factors.reshape(len(root), -1, features.size)[part], root.shape[1]) for part in parts
+        )
+
+    def sum_cells(self, array: Array, columns: Array) -> Array:
+        own = self._own
+        if own.slots is None:
+            return array @ columns
+        from scipy.sparse import csc_array
+
+        starts = np.arange(0, own.slots.size + 1, len(own.slots))
+        order, shape = own.slots.T.ravel(), (own.n_items, len(columns))
+        flat = array.reshape(-1, *array.shape[-2:])
+        sums = [csc_array((each.T.ravel(), order, starts), shape) @ columns for each in flat]
+        return np.reshape(sums, (*array.shape[:-2], own.n_items, -1))
+
+    def sum_patterns(self, array: Array) -> Array:
+        sums = self.by_item(array)
+        return sums.reshape(*sums.shape[:-1], *self.weight.shape).sum(axis=-1)
 
     def by_item(self, array: Array) -> Array:
         own = self._own
@@ -199,6 +217,14 @@ class AdaptivePosterior(SufficientPosterior):
         full = np.zeros((*array.shape[:-2], own.n_items * array.shape[-1]), array.dtype)
         full[..., own.places] = array
         return full.reshape(*array.shape[:-2], own.n_items, -1)
+
+
+def _slots(answered: Array, length: int) -> Array:
+    """(rows, length) each row's answered items, padded with one that it did not answer."""
+    rows, items = np.divmod(np.flatnonzero(answered), answered.shape[1])
+    slots = np.repeat(answered.argmin(axis=1)[:, None], length, axis=1)
+    slots[rows, np.arange(len(rows)) - np.searchsorted(rows, rows)] = items
+    return slots
 
 
 @cache

@@ -269,6 +269,6 @@ class PlainPosterior(StackPosterior):
         ).T
         factors = self._project(features, self._contrasts()).mT
         for part in features.parts(len(self.x)):
-            blocks = minus_gram(factors[part])
+            blocks = minus_gram(factors[part], self.weight.shape[1])
             features.add_own(blocks, own[part])
             yield part, blocks

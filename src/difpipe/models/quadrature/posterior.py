@@ -80,6 +80,10 @@ class SufficientPosterior(StackPosterior):
         """An array (..., j, c), with a place for each of the block's items."""
         return array
 
+    def sum_patterns(self, array: Array) -> Array:
+        """An array (..., j, c) as (..., items, p)."""
+        return array
+
     def row_likelihood(self) -> Array:
         """(p, n) without the steps' term."""
         return self.log_integral + np.einsum("jpn,jpn->pn", self.scores, self.offset)
@@ -90,12 +94,12 @@ class SufficientPosterior(StackPosterior):
         value = float(np.vdot(self.weight, self.log_integral))
         value += float(np.vecdot(seen[0], self.offset.reshape(seen[0].shape)).sum(dtype=np.float64))
         seen -= self.weigh(self.probabilities.expected, 2)
-        location, slope = self.by_item(seen)
+        location, slope = self.sum_cells(seen, self.x)
         spread = (self.counts * self.spread_score).sum(axis=0).ravel()
-        return value, location @ self.x, slope.sum(axis=1), spread @ self.x
+        return value, location, slope[:, 0], spread @ self.x
 
     def complete_information(self) -> Array:
-        return self.by_item(self.probabilities.complete_information(self.weigh))
+        return self.probabilities.complete_information(self.weigh)
 
     def project(self, features: Features, weights: Array, observed: bool = False) -> Array:
         """(features, p × n) the scores, summed over the nodes with `weights` (q, p, n).
@@ -128,10 +132,10 @@ class SufficientPosterior(StackPosterior):
 
     def information(self, features: Features) -> Iterator[tuple[slice, Array]]:
         count = len(self.weight)
-        spread = 2 * (self.counts * self.squares).sum(axis=0).reshape(1, 1, -1)
-        own = features.own_entries(self.complete_information(), spread)
-        own = own.reshape(len(own), count, -1)
-        own = np.ascontiguousarray((own[:, :, 0] if own.shape[2] == 1 else own.sum(axis=2)).T)
+        spread = 2 * (self.counts * self.squares).sum(axis=(0, 2)).reshape(1, 1, -1)
+        own = np.ascontiguousarray(
+            features.own_entries(self.sum_patterns(self.complete_information()), spread).T
+        )
         parts = features.parts(count)
         for part, blocks in zip(parts, self.lost_information(features, parts), strict=True):
             features.add_own(blocks, own[part])

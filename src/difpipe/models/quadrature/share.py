@@ -50,7 +50,11 @@ class StackPosterior(ABC):
 
     @abstractmethod
     def complete_information(self) -> Array:
-        """(b, b, items, c) for the slope, the intercept and each extra, were ability observed."""
+        """(b, b, j, c) for the slope, the intercept and each extra, were ability observed."""
+
+    def sum_cells(self, array: Array, columns: Array) -> Array:
+        """(..., items, m) the sums over the cells of `array` (..., j, c) times each of `columns` (c, m)."""
+        return array @ columns
 
     @abstractmethod
     def row_scores(self, features: Features) -> Array:
@@ -93,8 +97,8 @@ class Share(ABC):
         with_x, with_products = np.zeros(1), np.zeros((len(self.items), len(first)))
         for posterior in self.posteriors(at):
             complete, x = posterior.complete_information(), np.ascontiguousarray(posterior.x.T)
-            with_x = with_x + complete @ x.T
-            with_products += complete[INTERCEPT, INTERCEPT] @ (x[first] * x[second]).T
+            with_x = with_x + posterior.sum_cells(complete, x.T)
+            with_products += posterior.sum_cells(complete[INTERCEPT, INTERCEPT], (x[first] * x[second]).T)
         # A slope or an extra multiplies only the constant, which is the first column of x.
         basis = np.array([SLOPE] + [INTERCEPT] * n_x + list(range(2, len(with_x))))
         column = np.array([0, *range(n_x)] + [0] * (len(with_x) - 2))

@@ -81,6 +81,6 @@ class SufficientShare(Share):
             for place, part in zip(places, gradients, strict=True):
                 gradient[place] += part
             for k, probability in enumerate(posterior.probabilities.of_score[:-1]):
-                expected = posterior.by_item(posterior.weigh(probability, 1)[0]).sum(axis=1)
+                expected = posterior.sum_cells(posterior.weigh(probability, 1)[0], posterior.x[:, :1])[:, 0]
                 gradient[index.extra[items[: len(expected)], k]] -= expected
         return total, gradient
