@@ -11,11 +11,15 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from benchmarks.harness import MIB, threads, time_call, time_command
+from benchmarks.harness import MIB, Timing, threads, time_call, time_command
+from benchmarks.release import release_environment, release_root
 from difpipe.simulate.generate import Scenario, generate
-from difpipe.workflow.plan import USAGE
-from difpipe.workflow.software import snakefile
+from difpipe.workflow.files import read_json
+from difpipe.workflow.jobs import RECEIPT
+from difpipe.workflow.paths import JOBS
+from difpipe.workflow.software import workflow_root
 
+A_TENTH_SLOWER = 1 / 1.1
 TYPICAL = Scenario(slope_sd=0.25, focal_share=0.35, correlation=0.3, impact=-0.2, dif_share=0.1)
 
 
@@ -29,11 +33,6 @@ class Usage:
     def peak_mib(self, at_once: int = 1) -> float:
         """No more than this is ever held by that many jobs together."""
         return self.jobs["peak_bytes"].nlargest(at_once).sum() / MIB
-
-    def span(self, stages: list[str]) -> float:
-        """The wall time from the start of these stages' first job to the end of their last."""
-        jobs = self.jobs[self.jobs["stage"].isin(stages)]
-        return jobs["ended"].max() - (jobs["ended"] - jobs["seconds"]).min()
 
     @property
     def note(self) -> str:
@@ -74,17 +73,35 @@ def write_config(folder: Path, settings: dict) -> Path:
     return folder
 
 
-def run_cycle(folder: Path, interface: str = "CLI", clean: bool = True) -> Usage:
+def _time_run(folder: Path, interface: str, clean: bool, root: Path, env: dict | None = None) -> Timing:
     for name in ("work", "results") if clean else ():
         shutil.rmtree(folder / name, ignore_errors=True)
-    launcher = ["difpipe", "run"] if interface == "CLI" else ["snakemake", "-s", snakefile(), "--configfile"]
-    timing = time_command([sys.executable, "-m", *launcher, "config.yaml", "--cores", str(threads())], folder)
-    jobs = [
-        {"stage": path.parent.name.partition("-")[0], "ended": path.stat().st_mtime}
-        | json.loads(path.read_text())
-        for path in folder.glob(f"work/*/*/{USAGE}")
+    direct = ["snakemake", "-s", root / "Snakefile", "--configfile"]
+    command = [
+        *(["difpipe", "run"] if interface == "CLI" else direct),
+        "config.yaml",
+        "--cores",
+        str(threads()),
     ]
-    return Usage(timing.seconds, pd.DataFrame(jobs))
+    return time_command([sys.executable, "-m", *command], folder, env)
+
+
+def run_cycle(folder: Path, interface: str = "CLI", clean: bool = True) -> Usage:
+    timing = _time_run(folder, interface, clean, workflow_root())
+    jobs = [
+        {"stage": read_json(path.with_suffix(".json"))["rule"]} | read_json(path)["usage"]
+        for path in folder.glob(f"work/{JOBS}/**/*{RECEIPT}")
+    ]
+    # Snakemake itself can be the largest process.
+    launcher = {"stage": "Snakemake", "seconds": 0.0, "peak_bytes": timing.peak_mib * MIB}
+    return Usage(timing.seconds, pd.DataFrame([*jobs, launcher]))
+
+
+def release_seconds(folder: Path, interface: str = "CLI", repeats: int = 1) -> float:
+    return min(
+        _time_run(folder, interface, True, release_root(), release_environment()).seconds
+        for _ in range(repeats)
+    )
 
 
 def best_run(folder: Path, interface: str, clean: bool, repeats: int) -> Usage:

@@ -4,7 +4,15 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.harness import Result
-from benchmarks.pipeline_cycles import run_cycle, scenario, write_config, write_test
+from benchmarks.pipeline_cycles import (
+    A_TENTH_SLOWER,
+    release_seconds,
+    run_cycle,
+    scenario,
+    write_config,
+    write_test,
+)
+from benchmarks.release import RELEASE
 
 SHAPES = {
     "300 items in 30 booklets": (300, 5, {"booklets": 30, "blocks": 4}),
@@ -22,9 +30,9 @@ def run(quick: bool) -> list[Result]:
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)
             settings = write_test(folder, "test", scenario(people, items, variables, **shape))
-            usage = run_cycle(write_config(folder, settings))
+            before, usage = release_seconds(write_config(folder, settings)), run_cycle(folder)
         case = f"CSV to report, {people:,} people, {name}"
-        results.append(
-            Result(case, "CLI", usage.seconds, peak_mib=usage.peak_mib(), limit_mib=2048, note=usage.note)
-        )
+        target = 2 if "adaptive" in shape else A_TENTH_SLOWER
+        memory = {"peak_mib": usage.peak_mib(), "limit_mib": 2048, "note": usage.note}
+        results.append(Result(case, "CLI", usage.seconds, RELEASE, before, target, **memory))
     return results

@@ -1,4 +1,4 @@
-"""The report's share of a TIMSS run, and how a cycle of 20 such tests opens and filters in Chromium."""
+"""A TIMSS run, and how the report of 20 such tests opens and filters in Chromium."""
 
 import os
 import shutil
@@ -8,7 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.harness import Result, time_call
-from benchmarks.pipeline_cycles import run_cycle, scenario, write_config, write_test
+from benchmarks.pipeline_cycles import (
+    A_TENTH_SLOWER,
+    release_seconds,
+    run_cycle,
+    scenario,
+    write_config,
+    write_test,
+)
+from benchmarks.release import RELEASE
 from difpipe.config.load import read_yaml
 from difpipe.mh.settings import MHSettings
 from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings
@@ -20,7 +28,6 @@ from difpipe.workflow.tables import load
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "timss2019_math.yaml"
 LARGEST_MB = 5
-STAGES = ["review", "gather", "report", "workbook"]
 # Until the browser has painted the result.
 ACT = """async ([selector, value]) => {
     const control = document.querySelector(selector), start = performance.now();
@@ -30,11 +37,11 @@ ACT = """async ([selector, value]) => {
     return (performance.now() - start) / 1000;
 }"""
 ACTIONS = [
-    ("#filters [name=verdict]", ""),
+    ("#filters [name=verdict]", "all"),
     ("#item-table th:nth-child(2) button", None),
     ("#filters [name=search]", "2"),
-    ("#filters [name=comparison]", "3"),
-    ("#filters [name=test]", "1"),
+    ("#filters [name=comparison]", "gender: girls vs boys"),
+    ("#filters [name=test]", "test 1"),
 ]
 
 
@@ -42,15 +49,16 @@ def run(quick: bool) -> list[Result]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         case = _write_timss(folder)
-        usage = run_cycle(folder)
-        seconds = usage.span(STAGES)
+        before, usage = release_seconds(folder), run_cycle(folder)
         size = _megabytes(folder / "results")
         if size >= LARGEST_MB:
             raise RuntimeError(f"report.html has {size:.1f} MB, and the limit is {LARGEST_MB}.")
-        note = f"flags, tables, workbook and a report.html of {size:.1f} MB"
-        share = Result(f"Report, {case}", "CLI", seconds, "the whole run", usage.seconds, 1 / 0.3, note=note)
-        [stored] = folder.glob("work/*/review-*")
-        return [share, *_many_tests(folder / "many", load(stored, Findings), 3 if quick else 20)]
+        note = f"report.html of {size:.1f} MB; {usage.note}"
+        whole = Result(
+            f"Files to report, {case}", "CLI", usage.seconds, RELEASE, before, A_TENTH_SLOWER, note=note
+        )
+        [stored] = folder.glob("work/*/flags.parquet")
+        return [whole, *_many_tests(folder / "many", load(stored, Findings), 3 if quick else 20)]
 
 
 def _write_timss(folder: Path) -> str:

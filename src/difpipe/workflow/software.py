@@ -23,6 +23,7 @@ LIBRARIES = (
     "charset-normalizer",
     "jinja2",
     "xlsxwriter",
+    "python-docx",
 )
 BESIDE = ("rules", "scripts", "envs")
 KINDS = {".py", ".smk", ".yaml", ".html", ".j2", ".jinja", ".css", ".js"}
