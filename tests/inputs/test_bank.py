@@ -257,3 +257,12 @@ def test_rows_that_disagree_under_headers_of_their_own_are_an_error(by_form):
     table = forms.table.drop(columns="key").rename(columns={"form": "Version", "position": "Slot"})
     with pytest.raises(InputError, match=r"has another 'Version' than in map.csv, row"):
         by_form(forms.columns(forms.placed), table)
+
+
+def test_a_column_of_forms_that_the_config_does_not_name_is_asked_for(read):
+    forms = Forms()
+    with pytest.raises(InputError, match=r"Set responses.booklet to form. Form 'B': it scores at chance"):
+        read(forms.columns(forms.marks), keys=forms.table["key"][:16].tolist())
+    data = forms.columns(forms.scores)
+    with pytest.raises(InputError, match=r"nobody with 'B' has a response to 'Q3'.*Set responses.booklet"):
+        read(data.assign(Q3=data["Q3"].where(data["form"] == "A")), blank="omitted")

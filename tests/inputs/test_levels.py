@@ -116,3 +116,10 @@ def test_spellings_that_are_merged_are_named(groups_of):
         ["1", "1", "2"],
         "x: '01' and '1' count as one value.",
     )
+
+
+def test_a_rare_value_in_neither_group_is_named_on_the_console_alone(frame, read):
+    frame.loc[:2, "gender"] = "X"
+    assembly = read(frame)
+    assert "'X' are in neither group" in assembly.private_notes["message"].item()
+    assert assembly.summary.notes.empty

@@ -42,6 +42,8 @@ def test_a_last_person_who_is_called_max_or_skips_everything_stays(frame, read):
     frame.loc[118, "id"], frame.loc[119, ITEMS] = "Max", 9
     summary = read(frame, omitted=9).summary
     assert summary.n_people == len(frame) and summary.notes["code"].tolist() == ["all_omitted"]
+    numbered = frame.assign(gender=(frame["gender"] == "F") * 1)[:119]
+    assert read(numbered, groups={"gender": {}}).summary.n_people == 119
 
 
 def test_a_header_may_part_its_words_differently(frame, read, assert_clean):
@@ -122,3 +124,15 @@ def test_many_flat_items_are_not_blamed_on_their_keys(correlation, weight, cause
         difpipe.mimic(scores, groups, model="2pl", weights=weights)
     said = " ".join(str(warning.message) for warning in caught)
     assert cause in said and "the key" not in said
+
+
+def test_a_long_file_may_end_with_a_total(frame, read, assert_clean):
+    long = frame.drop(columns="age").melt(["id", "gender"])
+    data = with_rows(long, {"id": "Total", "value": long["value"].sum()})
+    assert_clean(read(data, id="id", long={"item": "variable", "response": "value"}))
+
+
+def test_an_easy_item_with_its_own_maximum_needs_nobody_to_score_0(frame, read, matrix):
+    data = frame.assign(Q1=frame["Q1"] + 1)
+    assembly = read(data, files={"items.csv": "item,max_score\nQ1,2\n"}, item_table="items.csv")
+    np.testing.assert_array_equal(matrix(assembly), data[ITEMS])

@@ -159,3 +159,10 @@ def test_later_files_are_those_that_a_person_would_sort_last(tmp_path):
         (tmp_path / name).touch()
     responses = {"files": ["*.csv", "a_fix.csv"], "items": "Q*", "id": "id", "repeated_ids": "last"}
     assert list(input_files(InputsConfig(responses=responses, groups={"g": {}}), tmp_path).responses) == names
+
+
+@pytest.mark.parametrize(("placeholder", "rows"), [("999999", 12), ("1.23E+11", 2), ("NA", 2)])
+def test_an_id_that_many_share_does_not_make_them_one_person(frame, sessions, placeholder, rows):
+    frame.loc[: rows - 1, "id"] = placeholder
+    with pytest.raises(InputError, match=f"row 2: {rows} rows have the id"):
+        sessions(frame, repeated_ids="last")

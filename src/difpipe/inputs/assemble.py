@@ -15,6 +15,7 @@ from difpipe.core.privacy import people_count
 from difpipe.core.responses import Responses
 from difpipe.core.sample import Sample
 from difpipe.core.tables import Note, notes_table
+from difpipe.inputs.checks.form_column import check_form_column
 from difpipe.inputs.checks.overlap import check_groups
 from difpipe.inputs.checks.plausibility import check_scores
 from difpipe.inputs.checks.scrambled import check_forms
@@ -32,6 +33,7 @@ from difpipe.inputs.read.ingested import Ingested
 from difpipe.inputs.scoring.bank import Bank, read_bank
 from difpipe.inputs.scoring.booklets import lay_out
 from difpipe.inputs.scoring.identity import identify, with_listed_items
+from difpipe.inputs.scoring.item_table import MISSING_CODES
 from difpipe.inputs.scoring.scored import Scored, score
 from difpipe.inputs.summary import InputSummary, summarise
 from difpipe.inputs.text import quoted, shape
@@ -71,6 +73,10 @@ def assemble(
     groups = kept_groups(recoded, kept)
     with problems.noted():
         notes += check_scored(responses, scored, config.responses)
+        if not config.responses.booklet and not config.responses.columns_are:
+            check_form_column(
+                responses, people, kept, _options(scored), MISSING_CODES[config.responses.blank]
+            )
     with problems.noted():
         notes += check_groups(groups)
     with problems.noted():
@@ -78,6 +84,7 @@ def assemble(
     problems.stop()
 
     notes += [*rows.notes, *(note for variable in recoded for note in variable.notes)]
+    private += [note for variable in recoded for note in variable.private_notes]
     notes += _items_in_background(scored.items.names, rows.own.files, background)
     if lacking := left_out.get("no weight"):
         notes.append(Note("no_weight", f"{people_count(lacking)} have no weight and are left out.", True))
@@ -139,14 +146,22 @@ def laid_out(scored: Scored, blank: str, weights: Array) -> tuple[Responses, Arr
 def check_scored(responses: Responses, scored: Scored, config: ResponsesConfig) -> list[Note]:
     as_given = np.array([scores.method in ("as given", "reversed") for scores in scored.scores])
     keyed = np.array([bool(scores.key) for scores in scored.scores])
-    options = np.array([len({r.value for r, code in s.codes.items() if code >= 0}) for s in scored.scores])
-    notes = check_forms(responses, options * keyed, vouched=config.columns_are is not None)
+    notes = check_forms(responses, _options(scored), vouched=config.columns_are is not None)
     return [
         *scored.notes,
         *notes,
         *check_scores(responses, scored.rules, as_given, keyed),
         *unrelated_traits(responses),
     ]
+
+
+def _options(scored: Scored) -> Array:
+    """Each keyed item's number of different answers, and 0 for the others."""
+    answers = (
+        {response.value for response, code in item.codes.items() if code >= 0 and item.key}
+        for item in scored.scores
+    )
+    return np.array([len(own) for own in answers])
 
 
 def _items_in_background(

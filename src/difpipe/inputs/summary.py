@@ -139,13 +139,15 @@ def _groups(variable: Variable, codes: Array, by_person: dict[str, Array]) -> pd
     groups = [variable.reference, *variable.focal, "unknown"]
     index = codes.astype(np.intp) + 1
 
-    def total(counts: Array | None) -> Array:
-        if counts is not None and not counts.any():
-            return np.zeros(len(groups), dtype=np.int64)
+    people = np.roll(np.bincount(index, minlength=len(groups)), -1)
+
+    def total(counts: Array) -> Array:
+        if counts.min() == counts.max():
+            return people * int(counts[0])
         return np.roll(np.bincount(index, counts, len(groups)), -1).astype(np.int64)
 
     roles = ["reference", *["focal"] * len(variable.focal), "unknown"]
-    totals = {name: total(counts) for name, counts in {"n_people": None, **by_person}.items()}
+    totals = {"n_people": people} | {name: total(counts) for name, counts in by_person.items()}
     return pd.DataFrame({"variable": variable.name, "group": groups, "role": roles, **totals})
 
 

@@ -23,6 +23,8 @@ _INVISIBLE = str.maketrans({"\ufeff": None, "\u200b": None, "\xa0": " ", "\x1a":
 
 def plain(value: object) -> str:
     """A value as the user would write it: 1 for 1.0, and no padding or quotes."""
+    if isinstance(value, str) and value.isalnum() and value.isascii():
+        return value
     if value is None or value != value:
         return ""
     if isinstance(value, bool):
@@ -114,6 +116,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."), re.DOTALL)
 
 
+@lru_cache(maxsize=2**16)
 def shape(name: str) -> str:
     """What Q7 and Q12 have in common."""
     return re.sub(r"\d+", "0", name)

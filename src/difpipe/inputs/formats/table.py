@@ -79,7 +79,7 @@ def no_rows(file: str) -> InputError:
 
 def header_position(rows: Sequence[Sequence[Any]]) -> int:
     """The first row that is about as full as the fullest, which passes over titles and empty rows."""
-    filled = [sum(plain(cell) != "" for cell in row) for row in rows]
+    filled = [sum(map(bool, map(plain, row))) for row in rows]
     needed = min(max(filled), max(2, 0.6 * max(filled)))
     return next(position for position, count in enumerate(filled) if count >= needed)
 
@@ -89,7 +89,7 @@ def remark_rows(body: Sequence[Sequence[Any]]) -> int:
     records = [row for row in body[MOST_REMARK_ROWS:] if any(map(plain, row))]
     if len(records) < ENOUGH_ROWS:
         return 0
-    shapes = [{_shape(cell) for cell in column} for column in zip_longest(*records)]
+    shapes = [{_shape(cell) for cell in set(column)} for column in zip_longest(*records)]
 
     def is_remark(row: Sequence[Any]) -> bool:
         cells = list(zip(map(_shape, row), shapes, strict=False))

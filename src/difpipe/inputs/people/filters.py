@@ -179,7 +179,7 @@ def _nobody(rule: _Filter, outcomes: list[_Outcome], stacks: list[FileStack]) ->
 def _notes(before: FileStack, after: FileStack, person: Array, counted: Array) -> list[Note]:
     notes = []
     remaining = {file.file for file in after.files}
-    if emptied := [file.file for file in before.files if file.file not in remaining]:
+    if emptied := [file.name for file in before.files if file.file not in remaining]:
         notes.append(Note("file_left_out", f"The filters leave out every row of {quoted(emptied)}."))
     if partly := int(np.isin(np.unique(person[~counted]), person[counted], kind="table").sum()):
         message = f"{people_count(partly)} have a row that the filters leave out, and another that counts."

@@ -27,6 +27,7 @@ _COPIES = (
 )
 _NOT_PEOPLE = [spell(name) for name in ("key", "answer key") for spell in (str, str.upper, str.title)]
 LONGEST_NUMBER = 17  # Digits that fit in 64 bits, beside their count.
+MOST_ROWS = 6  # Of one person, beyond twice the usual number.
 KEY_ROW = (
     "this row is the key, and would count as a person. Remove it or leave it out with 'exclude', and give "
     "the keys in responses.keys or the item table."
@@ -81,7 +82,27 @@ def checked_ids(
                 f"{_COPIES if set(one.items) == set(other.items) else SESSIONS} If they are other people, "
                 f"add the column that tells them apart to {setting}."
             )
+    elif not stack.files[0].long:
+        _refuse_placeholders(stack, ids, owner, setting)
     return replace(stack, owner=owner, later_wins=repeated == "last"), ids.take(first)
+
+
+def _refuse_placeholders(stack: FileStack, ids: Column, owner: Array, setting: str) -> None:
+    """NA, 999999 or a spreadsheet's 1.23E+11 would make one person of many."""
+    counts = np.bincount(owner)
+    most = MOST_ROWS + 2 * np.median(counts)
+    for row in np.flatnonzero(counts[owner] > most)[:1].tolist() + _spoiled(ids, counts[owner] > 1):
+        raise InputError(
+            f"{stack.where(row)}: {counts[owner[row]]:,} rows have the id '{ids[row]}', so it cannot be one "
+            f"person's. Correct the ids, leave these rows out with 'exclude', or check {setting}."
+        )
+
+
+def _spoiled(ids: Column, repeated: Array) -> list[int]:
+    if pc.all(pc.ascii_is_decimal(ids)).as_py():
+        return []
+    found = flags(pc.match_substring_regex(ids, r"^(\d([.,]\d+)?[eE]\+\d+|NA|N/A|#N/A|NULL|nan|\.)$"))
+    return np.flatnonzero(found & repeated)[:1].tolist()
 
 
 def person_numbers(ids: Column, sizes: Sequence[int]) -> Array:

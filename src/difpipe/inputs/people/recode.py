@@ -25,11 +25,12 @@ _NO_NUMBERS = (
 
 @dataclass(frozen=True)
 class Recoded:
-    """`codes` is (people,), as a column of Groups.codes."""
+    """`codes` is (people,), as a column of Groups.codes. `private_notes` are for the console alone."""
 
     variable: Variable
     codes: Array
     notes: list[Note]
+    private_notes: list[Note]
 
 
 def recode(name: str, config: GroupConfig, people: Roster) -> Recoded:
@@ -78,8 +79,13 @@ def recode(name: str, config: GroupConfig, people: Roster) -> Recoded:
     reference_name = config.reference_label or _label(sides["reference"], sides["focal"], values, reference)
     if reference_name in focal_names:
         raise InputError(f"{values.setting}: two groups are named '{reference_name}'. Set reference_label.")
-    notes += _unassigned(name, values, (table == UNKNOWN) & ~unknown) + _respelled(name, values)
-    return Recoded(Variable(name, reference_name, tuple(focal_names)), table[values.index], notes)
+    left = (table == UNKNOWN) & ~unknown & np.array([form != "" for form in values.forms])
+    # A value that few people have could point to a student.
+    notes += _unassigned(name, values, left & (values.counts >= FEWEST)) + _respelled(name, values)
+    private = _unassigned(name, values, left & (values.counts < FEWEST) & ~values.blank)
+    return Recoded(
+        Variable(name, reference_name, tuple(focal_names)), table.take(values.index), notes, private
+    )
 
 
 def _check_spellings(config: GroupConfig, values: DistinctValues) -> None:
@@ -149,12 +155,8 @@ def _named(bound: float | str, values: DistinctValues) -> str:
 
 
 def _unassigned(name: str, values: DistinctValues, mask: Array) -> list[Note]:
-    """Name the values that neither group took, except those so rare that they could point to a student."""
-    common = mask & (values.counts >= FEWEST) & np.array([form != "" for form in values.forms])
-    message = (
-        f"{name}: people with {quoted(values.names(common))} are in neither group, and count as unknown."
-    )
-    return [Note("unassigned_values", message)] if common.any() else []
+    message = f"{name}: people with {quoted(values.names(mask))} are in neither group, and count as unknown."
+    return [Note("unassigned_values", message)] if mask.any() else []
 
 
 def _respelled(name: str, values: DistinctValues) -> list[Note]:

@@ -39,6 +39,14 @@ class FileStack:
     def n_people(self) -> int:
         return len(self) if self.owner is None else int(self.owner.max()) + 1
 
+    @cached_property
+    def last_rows(self) -> tuple[Array, Array]:
+        """Each person's last row, and for each row that of its person."""
+        assert self.owner is not None
+        last = np.zeros(self.n_people, dtype=np.intp)
+        np.maximum.at(last, self.owner, np.arange(len(self.owner)))
+        return last, last[self.owner]
+
     def by_row(self, by_file: Sequence[object]) -> Array:
         return np.repeat(np.array(by_file), [len(file.rows) for file in self.files])
 
@@ -189,7 +197,7 @@ class Roster:
     def _field(self, name: str, stack: FileStack) -> Field:
         field = stack.field(name)
         if stack.owner is not None:
-            field = field.taken(_telling_rows(field, stack.owner, stack.n_people, stack.later_wins))
+            field = field.taken(_telling_rows(field, stack.owner))
         return (
             field if stack is self.own or self.background_rows is None else field.taken(self.background_rows)
         )
@@ -214,7 +222,7 @@ def lacking(name: str, setting: str, stacks: list[FileStack]) -> str:
     return f"{setting}: no file has a column '{name}' ({files}). Correct the name. {suggestion(name, names)}"
 
 
-def _telling_rows(field: Field, owner: Array, n_people: int, later_wins: bool) -> Array:
+def _telling_rows(field: Field, owner: Array) -> Array:
     """Each person's last row that gives a value. Unless the later wins, all that give one must agree."""
     if pa.types.is_floating(field.values.type):
         value = field.numbers()
@@ -223,13 +231,17 @@ def _telling_rows(field: Field, owner: Array, n_people: int, later_wins: bool) -
         found = field.levels()
         forms = [canonical(text) for text in found.values]
         by_level = [bool(form) + (form not in BLANKS and not field.is_missing(form)) for form in forms]
-        says = np.array(by_level, dtype=np.int8).take(found.index)
-        value = np.unique(forms, return_inverse=True)[1].take(found.index)
-    best = np.zeros(n_people, dtype=np.int64)
-    np.maximum.at(best, owner, np.arange(len(owner)) + (says.astype(np.int64) << 40))
+        value, says = found.index, np.array(by_level, dtype=np.int8).take(found.index)
+    last, last_of_row = field.stack.last_rows
+    if not len(others := np.flatnonzero(value != value.take(last_of_row))):
+        return last
+    best = last + (says[last].astype(np.int64) << 40)
+    np.maximum.at(best, owner[others], others + (says[others].astype(np.int64) << 40))
     rows = best & (2**40 - 1)
-    if not later_wins:
-        for row in np.flatnonzero((value != value.take(rows).take(owner)) & (says == 2)).tolist():
+    if not field.stack.later_wins:
+        clashing = others[(value[others] != value[rows[owner[others]]]) & (says[others] == 2)]
+        pairs = value[clashing] + 1j * value[rows[owner[clashing]]]
+        for row in np.sort(clashing[np.unique(pairs, return_index=True)[1]]).tolist():
             other = int(rows[owner[row]])
             one, two = (plain(field.values[at].as_py()) for at in (row, other))
             if not _same(canonical(one), canonical(two)):

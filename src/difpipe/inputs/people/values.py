@@ -42,7 +42,7 @@ class DistinctValues:
         self.field, self.setting, self._found = field, setting, found
         spelled, index = found.values, found.index
         if field.rows is not None and (field.rows < 0).any():
-            spelled, index = [*spelled, _NO_ROW], np.where(field.rows < 0, len(spelled), index)
+            spelled, index = [*spelled, _NO_ROW], np.where(field.rows < 0, np.int32(len(spelled)), index)
         used = np.bincount(index, minlength=len(spelled))
         forms = label_forms(spelled, self._by_file)
         position: dict[str, int] = {}
@@ -51,7 +51,7 @@ class DistinctValues:
         for at in np.flatnonzero(used).tolist():
             merged[at] = position.setdefault(forms[at], len(position))
             first += [at] * (len(position) - len(first))
-        self.index = merged.take(index)
+        self.index = index if len(position) == len(spelled) else merged.take(index)
         self.counts = np.bincount(merged, used, len(position)).astype(np.int64)
         self.absent = np.array([form == _NO_ROW for form in position])
         self.forms = [form.strip(_NO_ROW) for form in position]
@@ -71,8 +71,9 @@ class DistinctValues:
     def respelled(self, fewest: int) -> list[list[str]]:
         """The sets of spellings that count as one value, each given by at least `fewest` people."""
         alike: dict[int, list[str]] = {}
-        counts = np.bincount(self._found.index, minlength=len(self._found.values))
-        for at in np.flatnonzero(counts >= fewest).tolist() if len(counts) > len(self.forms) else ():
+        if len(self._found.values) <= len(self.forms) - self.absent.sum():
+            return []
+        for at in np.flatnonzero(np.bincount(self._found.index) >= fewest).tolist():
             alike.setdefault(self.index[self._found.first_row(at)], []).append(self._found.values[at])
         return [sorted({*texts}) for at, texts in alike.items() if len({*texts}) > 1 and not self.blank[at]]
 

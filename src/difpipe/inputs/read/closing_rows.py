@@ -3,8 +3,10 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
+import pyarrow as pa
 
 from difpipe.core.arrays import Array
 from difpipe.core.tables import Note
@@ -18,12 +20,14 @@ FEWEST_COMPARED = 10
 MOST_KINDS = 12  # Of values in a column that describes people, or in an item.
 _SUMMARY = re.compile(
     "(overall|grand|class|group|item|column|sub)?"
-    "(totals?|sums?|means?|averages?|avg|median|count|n|sd|std|stddev|stdev|standarddeviation|min|max|minimum|"
+    "(totals?|sums?|means?|averages?|avg|median|count|sd|std|stddev|stdev|standarddeviation|min|max|minimum|"
     "maximum|pvalues?|(percent|proportion|number)?correct|difficulty|pointspossible|maxpoints|maxscore|units?|"
     "gesamt|summe|mittelwert|moyenne|promedio|media|totaal|totale)(scores?|rows?|records?)?"
 )
+_ALSO_NAMES = ("max", "min", "media", "sd", "sum")
 
 
+@lru_cache(maxsize=4096)
 def is_summary_label(text: str) -> bool:
     return bool(_SUMMARY.fullmatch(bare(text)))
 
@@ -36,14 +40,15 @@ def without_closing_rows(file: Ingested, codes: Collection[str]) -> tuple[Ingest
     edges = np.r_[:FIRST, size - LAST : size]
     inner = np.arange(FIRST, size - LAST, max(1, size // COMPARED))
     strange = _has_strange_responses(file, edges, inner, codes)
-    cells = [[plain(value) for value in column.take(edges).to_pylist()] for column in file.columns.columns]
+    ends = pa.concat_tables([file.columns[:FIRST], file.columns[size - LAST :]])
+    cells = [list(map(plain, column)) for column in ends.to_pydict().values()]
     nobody = np.array(
         [_is_nobody(file, [column[at] for column in cells], inner, strange[at]) for at in range(len(edges))]
     )
     if not nobody.any():
         return file, []
     rows = ", ".join(map(str, file.rows[edges[nobody]]))
-    message = f"{file.file}, row {rows}: totals, means or units, and not a person. It is left out."
+    message = f"{file.name}, row {rows}: totals, means or units, and not a person. It is left out."
     return file.only(~np.isin(np.arange(size), edges[nobody])), [Note("not_a_person", message)]
 
 
@@ -58,13 +63,21 @@ def _has_strange_responses(file: Ingested, edges: Array, inner: Array, codes: Co
         :, None
     ]
     new = judged & np.stack([(others != own[:, [at]]).all(axis=1) for at in range(len(edges))], axis=1)
-    new &= ~np.isin(own, [token for token in np.unique(own) if canonical(file.values[token]) in codes])
+    new &= ~np.isin(own, [token for token in np.unique(own) if _is_ordinary(file.values[token], codes)])
     return new.sum(axis=0) > np.maximum(judged.sum(axis=0) / 2, 1)
+
+
+def _is_ordinary(response: str, codes: Collection[str]) -> bool:
+    return len(form := canonical(response)) < 2 or form in codes
 
 
 def _is_nobody(file: Ingested, cells: list[str], inner: Array, strange: bool) -> bool:
     """A person shares their sex, form or the like with others, even if they are called Max."""
-    labelled = [is_summary_label(cell) for cell in cells]
+    has_gaps = any(canonical(cell) in BLANKS for cell in cells)
+    labelled = [is_summary_label(cell) and (has_gaps or bare(cell) not in _ALSO_NAMES) for cell in cells]
+    is_sure = any(
+        is_label and bare(cell) not in _ALSO_NAMES for cell, is_label in zip(cells, labelled, strict=True)
+    )
     if not strange and not any(labelled):
         return False
     is_named = False
@@ -73,9 +86,9 @@ def _is_nobody(file: Ingested, cells: list[str], inner: Array, strange: bool) ->
             continue
         others = set(map(canonical, levels(column.take(inner)).values))
         # A mean or a maximum may happen to be one of the column's own numbers.
-        if form in others and len(others) <= MOST_KINDS and (number(form) is None or not any(labelled)):
+        if form in others and len(others) <= MOST_KINDS and (number(form) is None or not is_sure):
             return False
-        is_named |= is_label and form not in others and (strange or len(form) > 1)
+        is_named |= is_label and form not in others
     words = [cell for cell in cells if canonical(cell) not in BLANKS and number(canonical(cell)) is None]
     return strange or (is_named and len(words) == 1)
 
@@ -83,7 +96,11 @@ def _is_nobody(file: Ingested, cells: list[str], inner: Array, strange: bool) ->
 def without_dashes(file: Ingested) -> Ingested:
     """A dash is an empty cell if it stands only in rows of dashes, as for an unfinished attempt."""
     for token in [file.values.index(dash) for dash in DASHES if dash in file.values]:
-        dashed = [block for block in file.blocks if (block.stored == token).any()]
+        dashed = [
+            block
+            for block in file.blocks
+            if block.stored.max(initial=0) >= token and (block.stored == token).any()
+        ]
         cells = (block.dense() for block in dashed)
         if dashed and not any(
             ((c == token).any(axis=0) & ((c != token) & (c != EMPTY)).any(axis=0)).any() for c in cells

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from difpipe.core.arrays import Array
-from difpipe.core.numbering import renumber
 from difpipe.inputs.text import BLANKS, plain
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
@@ -30,11 +29,21 @@ class Levels:
 def levels(column: Column) -> Levels:
     whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     if pa.types.is_dictionary(whole.type):
-        used, index = renumber(whole.indices.cast(pa.int32()).fill_null(len(whole.dictionary)).to_numpy())
-        values = whole.dictionary.take(pa.array(used, mask=used == len(whole.dictionary)))
-        return Levels([plain(value) for value in values.to_pylist()], index)
+        return _dictionary_levels(whole)
     encoded = _decoded(whole).dictionary_encode(null_encoding="encode")
     return Levels([plain(value) for value in encoded.dictionary.to_pylist()], encoded.indices.to_numpy())
+
+
+def _dictionary_levels(column: pa.DictionaryArray) -> Levels:
+    """Its dictionary may hold values that no row has."""
+    size, index = len(column.dictionary), column.indices
+    if index.null_count:
+        index = index.cast(pa.from_numpy_dtype(np.min_scalar_type(size))).fill_null(size)
+    used = np.flatnonzero(np.bincount(index := index.to_numpy()))
+    position = np.zeros(size + 1, dtype=np.min_scalar_type(-len(used) - 1))
+    position[used] = np.arange(len(used))
+    values = column.dictionary.take(pa.array(used, mask=used == size)).to_pylist()
+    return Levels([plain(value) for value in values], position.take(index))
 
 
 def _decoded(column: Column) -> Column:

@@ -5,6 +5,7 @@ and a change of key or missing codes reads no file again.
 """
 
 from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 
 import numpy as np
 import pyarrow as pa
@@ -97,6 +98,11 @@ class Ingested:
     long: bool = False
     varying: dict[str, int] = field(default_factory=dict)
     keys: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        """For a note in the results, which show no folder of the user's."""
+        return PurePath(self.file).name
 
     def only(self, kept: Array) -> "Ingested":
         """The file with the people of a mask."""

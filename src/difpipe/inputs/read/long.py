@@ -13,6 +13,7 @@ from difpipe.core.errors import InputError
 from difpipe.core.numbering import renumber
 from difpipe.inputs.formats.table import Table
 from difpipe.inputs.limits import within
+from difpipe.inputs.read.closing_rows import LAST, is_summary_label
 from difpipe.inputs.read.columns import Levels, as_text, flags, levels
 from difpipe.inputs.read.ingested import EMPTY, Ingested, TokenBlock
 from difpipe.inputs.read.records import (
@@ -23,7 +24,7 @@ from difpipe.inputs.read.records import (
     stacked_tables,
 )
 from difpipe.inputs.read.tokens import BLOCK_CELLS, Vocabulary, booklets_of, split
-from difpipe.inputs.text import BLANKS, canonical, find, folded, matching, quoted
+from difpipe.inputs.text import BLANKS, canonical, find, folded, matching, plain, quoted
 
 
 @dataclass(frozen=True)
@@ -151,6 +152,9 @@ def _filled_chunks(file: str, table: Table, required: list[str]) -> Iterator[tup
     for chunk, rows in numbered_chunks(table, file, "rows"):
         given = {name: flags(pc.not_equal(as_text(chunk[name]), "")) for name in required}
         filled = filled_rows(chunk, given[required[0]])
+        incomplete = np.flatnonzero(filled & ~np.all(list(given.values()), axis=0))[:LAST]
+        for at, row in zip(incomplete, chunk.take(incomplete).to_pylist(), strict=True):
+            filled[at] = not any(is_summary_label(plain(cell)) for cell in row.values())
         for name in required:
             if (lacking := filled & ~given[name]).any():
                 raise InputError(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import PurePath
 from string import ascii_letters, punctuation
 from typing import TypeVar
@@ -116,6 +117,8 @@ def split(tokens: Array, first: int, names: list[str], booklet: Array) -> Iterat
 def short_names(files: list[str]) -> dict[str, str]:
     """Booklet names for files: without folder and extension, where that keeps them apart."""
     stems = [PurePath(re.sub(r"(?i)\.gz$", "", file)).stem for file in files]
-    return dict(
-        zip(files, stems if len({canonical(stem) for stem in stems}) == len(files) else files, strict=True)
-    )
+    if len({canonical(stem) for stem in stems}) < len(files):
+        folders = zip(*(PurePath(file).parent.parts for file in files), strict=False)
+        shared = len(list(takewhile(lambda names: len(set(names)) == 1, folders)))
+        stems = [PurePath(*PurePath(file).parts[shared:]).as_posix() for file in files]
+    return dict(zip(files, stems, strict=True))

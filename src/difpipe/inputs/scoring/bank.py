@@ -48,7 +48,7 @@ _ROLE_HEADERS = ("status", "itemstatus", "use", "itemuse", "usage")
 class Bank:
     """The rows that serve one test. An item may have several, one for each form that carries it.
 
-    `headers` has the table's name for each of RULE_COLUMNS that it has.
+    `file` is without its folder. `headers` has the table's name for each of RULE_COLUMNS that it has.
     """
 
     file: str = ""
@@ -113,7 +113,7 @@ def bank_of(table: Ingested, options: ItemTableFile) -> Bank:
                 continue
             raise InputError(f"{table.where(at)}: it names no item. Name it, or remove the row.")
         rows.append(ItemRow(cells, labels, table.where(at)))
-    return Bank(table.file, rows, headers, bool(options.include))
+    return Bank(table.name, rows, headers, bool(options.include))
 
 
 def _included(table: Ingested, options: ItemTableFile) -> Ingested:

@@ -158,7 +158,7 @@ class _Merger:
             wins = (says[new] >= least) | (old == EMPTY)
             changed = part.people[wins & differs & (says[old] >= least)]
             self.changed[changed] = True
-            self.changing[part.piece.file.file] += len(changed)
+            self.changing[part.piece.file.name] += len(changed)
             return np.where(wins, new, old)
         if (clash := differs & (says[old] == ANSWERED) & (says[new] == ANSWERED)).any():
             at = int(clash.argmax())

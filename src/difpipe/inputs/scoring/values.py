@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from difpipe.core.responses import NOT_ADMINISTERED
 from difpipe.inputs.limits import LIMITS
@@ -66,8 +66,14 @@ def score_items(
         ),
     )
     usual = usual_top(int(max((_number(r.value) or 0 for r in given), default=0)) for given in answers)
+    has_zero = [
+        any(r.value == "0" for r in given) for given, rule in zip(answers, rules, strict=True) if not rule.key
+    ]
     scored: list[ItemScores | ItemFault] = []
     for given, codes, rule in zip(answers, missing, rules, strict=True):
+        # Among items that are scored from 0, one with its own maximum is too, though nobody may have 0.
+        if rule.own_max and rule.min_score is None and 2 * sum(has_zero) > len(has_zero):
+            rule = replace(rule, min_score=0)
         try:
             _check_missing(given, rule)
             _check_any_score(given, codes)
