@@ -57,7 +57,9 @@ def page_data(cycle: CycleResults, rows: pd.DataFrame, comparisons: pd.DataFrame
         "comparisons": list(map(comparison_name, comparisons.to_dict("records"))),
         "warnings": _columns(warnings_on(carded, tables["notes"])),
         "items": _columns(tables["items"][["test", "item", "role", "max_score"]]),
-        "labels": [[name, _column(tables["items"][name].fillna(""))] for name in labels],
+        "labels": [
+            [name.removesuffix(" (item)"), _column(tables["items"][name].fillna(""))] for name in labels
+        ],
         "decisions": _columns(decisions[["row", "decision", "reason", "decided_by"]]),
         "evidence": attach(_evidence(tables["mh"], tables["mimic"], carded), carded, EVIDENCE),
         "matched": attach(tables["mh"], carded, ["matched_reference", "matched_focal"]),
