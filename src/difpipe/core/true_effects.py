@@ -25,7 +25,7 @@ PRIOR = mixture_prior(
 # A difference in slope must be about twofold to reach class B, which is rarer, and it cannot be much larger.
 NONUNIFORM_PRIOR = mixture_prior(
     spreads={0.08: 0.45, 0.2: 0.35, 0.35: 0.17, 0.55: 0.03},
-    shares={0.002: 0.6, 0.02: 0.32, 0.1: 0.08},
+    shares={0.0005: 0.7, 0.01: 0.22, 0.08: 0.08},
     sizes={1.2: 0.9, 2.2: 0.1},
     directions={0.5: 1.0},
     width=0.3,
