@@ -15,8 +15,9 @@ from scipy.special import log_ndtr, ndtr
 from difpipe.core.arrays import Array
 from difpipe.core.prior import Prior
 
-FEWEST_NODES = 22
-NODES_PER_ROOT_ITEM = 3  # The origin's posterior narrows with the root of the number of items.
+# The origin's posterior narrows with the root of the number of items. With the most nodes, the nearest is
+# within a thirtieth of a fair item's scatter.
+FEWEST_NODES, MOST_NODES, NODES_PER_ROOT_ITEM = 22, 40, 2
 # The edge between small effects and DIF is less clear than in the prior. In tests, this part of the variance
 # of the fair items' mean is counted again.
 UNSEEN_DOUBT = 0.4
@@ -103,7 +104,7 @@ class Posterior:
         points = (centres + np.outer([-1, 0, 1], reach)).ravel()
         order = points.argsort()
         weights = np.tile(1 / se, 3)[order]
-        count = max(FEWEST_NODES, round(NODES_PER_ROOT_ITEM * len(se) ** 0.5))
+        count = np.clip(round(NODES_PER_ROOT_ITEM * len(se) ** 0.5), FEWEST_NODES, MOST_NODES)
         levels = (np.arange(count) + 0.5) / count
         inner = np.interp(levels, (weights.cumsum() - weights / 2) / weights.sum(), points[order])
         # With few items, the posterior reaches beyond them.

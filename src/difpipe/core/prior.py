@@ -39,8 +39,11 @@ class Prior:
 def mixture_prior(
     spreads: Weighted, shares: Weighted, sizes: Weighted, directions: Weighted, width: float, stray: float
 ) -> Prior:
-    """Every pattern of these values. s is `width` × m; a part `stray` of the DIF has any size and sign."""
-    choices = [spreads, shares, sizes, directions]
+    """Every pattern of these values. s is `width` × m; a part `stray` of the DIF has any size and sign.
+
+    A size of weight 0 occurs only as such a stray.
+    """
+    choices = [spreads, shares, {size: w for size, w in sizes.items() if w}, directions]
     spread, share, size, positive = np.array(list(product(*choices))).T
     weight = np.prod(list(product(*(choice.values() for choice in choices))), axis=1)
     fair, large = np.array(list(spreads)), np.array(list(sizes))
