@@ -13,7 +13,7 @@ from difpipe.core.posterior import Evidence, Posterior
 from difpipe.core.prior import Prior, mixture_prior
 from difpipe.core.rules import ETS, ClassRules
 
-# Before any data, an effect is class B or C with a probability of about .06, so noise alone lists nothing.
+# Before any data, an effect is class B or C with a probability of about .05, so noise alone lists nothing.
 PRIOR = mixture_prior(
     spreads={0.08: 0.4, 0.18: 0.24, **{spread: 0.0085 / spread**2 for spread in np.geomspace(0.27, 1.5, 10)}},
     shares={0.004: 0.5, 0.03: 0.3, 0.1: 0.14, 0.28: 0.06},
