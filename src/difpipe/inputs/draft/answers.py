@@ -83,7 +83,7 @@ def _answers(profile: Profile, bank: ItemBank | None) -> Answers:
         if keys[name] or strings.marks_of(profile, name).shape[1] > len(columns.items):
             layout: list[Line] = [Setting("response_string", name)]
             if keys[name]:
-                layout.append(Setting("key_column", keys[name], "guess: people's answers follow it"))
+                layout.append(Setting("key_column", keys[name]))
             if others := [other for other in found if other != name]:
                 layout.append(f"{quoted(others)} may hold responses too. Give each its own entry in `tests`.")
             taken = {*found, *filter(None, keys.values())}

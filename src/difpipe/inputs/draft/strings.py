@@ -68,7 +68,7 @@ def string_columns(profile: Profile) -> list[str]:
         lengths = Counter(map(len, filter(None, profile.texts(name, 100))))
         length, count = max(lengths.items(), key=lambda entry: entry[1], default=(0, 0))
         if length >= SHORTEST and count > 0.6 * lengths.total():
-            marks = marks_of(profile, name)
+            marks = characters([text for text in profile.texts(name, SAMPLE_ROWS) if len(text) == length])
             counts = np.sort(np.unique(marks[marks != " "], return_counts=True)[1])
             if counts[-MOST_MARKS:].sum() > 0.97 * counts.sum() and odd_places(marks).mean() < 0.25:
                 found.append(name)
@@ -76,13 +76,14 @@ def string_columns(profile: Profile) -> list[str]:
 
 
 def key_column(profile: Profile, string: str) -> str | None:
-    """A column of a few strings as long as the responses, which people match more often than by chance."""
+    """A column of a few strings as long as the responses: named as a key, or matched more than by chance."""
     marks = marks_of(profile, string)
     for name in profile.names:
         lengths = set(map(len, profile.counts.get(name, ())))
         if lengths == {marks.shape[1]} and len(profile.counts[name]) <= profile.n_rows / 5:
             keys = characters(profile.texts(name, SAMPLE_ROWS), marks.shape[1])
             shifted = np.mean([(marks == np.roll(keys, by, 1)).mean() for by in range(1, SHORTEST)])
-            if name != string and (marks == keys).mean() > 1.1 * shifted:
+            is_named = name == profile.named("key", "answerkey", "keys")
+            if name != string and (is_named or (marks == keys).mean() > 1.1 * shifted):
                 return name
     return None
