@@ -39,6 +39,9 @@ BASE = {
 # `make studies` and `make test-slurm` go on from there.
 DRY_RUN = re.compile(r"^(make|difpipe study|difpipe .* --profile slurm)\b[^#\n]*", re.MULTILINE)
 
+# The walk through a cycle, with fewer students and Mantel-Haenszel alone.
+QUICKER = {"--grade 3": "--grade 3 --students 1000", "<<END\ncuts:": "<<END\nmimic: {methods: []}\ncuts:"}
+
 
 def name_of(page):
     return str(page.relative_to(ROOT))
@@ -75,7 +78,10 @@ def after_demo(tmp_path_factory):
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh") or blocks(p, "python")], ids=name_of)
 def test_commands_and_programs_run(page, after_demo, tmp_path):
     folder = shutil.copytree(after_demo, tmp_path / "copy")
-    run("\n".join(blocks(page, "sh")), folder)
+    commands = "\n".join(blocks(page, "sh"))
+    for shown, quick in QUICKER.items():
+        commands = commands.replace(shown, quick)
+    run(commands, folder)
     run([sys.executable, "-c", "\n".join(blocks(page, "python"))], folder)
 
 

@@ -29,7 +29,7 @@ def test_twelve_session_files_a_student_file_and_a_bank_are_six_tests(tmp_path):
         "item_table": {"include": {"Subject": ["Math"], "Grade": [4]}},
     }
     resent = settings["tests"]["ela_3"]["responses"]
-    assert (resent["files"][-1], resent["repeated_ids"]) == ("delivery/ELA_G3_S2_resent.csv", "last")
+    assert (resent["files"], resent["repeated_ids"]) == (["delivery/ELA_G3_*.csv"], "last")
     assert settings["background"] == {"file": ["delivery/students.csv"]}
     for offered in ("# include: {Attempt: [1]}", "# bundles: [ItemType, Passage, Standard]", "'layout.pdf'"):
         assert offered in text
@@ -130,3 +130,8 @@ def test_a_response_string_is_scored_by_the_key_beside_it(frame, drafted, assert
 def test_a_drafted_delivery_gives_the_tables_of_files_merged_beforehand(tmp_path):
     compare = runpy.run_path(str(Path(__file__).parents[2] / "validation/delivery.py"))["compare"]
     assert compare(tmp_path, 1000, [3], "mimic: {methods: []}\n")["mh"] == 2 * 124 * 12
+
+
+def test_a_resent_file_whose_name_sorts_first_is_listed_last(frame, drafted):
+    _, settings = drafted(math_corrected=frame[:9], math_main=frame, science_main=frame)
+    assert settings["tests"]["math"]["responses"]["files"] == ["math_main.csv", "math_corrected.csv"]

@@ -34,3 +34,9 @@ def test_the_merged_files_are_read_as_the_sample_in_memory(tmp_path):
     drawn = {booklet.name: booklet.codes for booklet in cycle.tests["math_4"].sample.responses.booklets}
     assert len(read.booklets) == 10
     assert all(np.array_equal(booklet.codes, drawn[booklet.name]) for booklet in read.booklets)
+
+
+def test_a_later_year_has_the_same_items_and_new_students():
+    first, second = (state_cycle(1, 200, [3], ["ELA"], year=year).tests["ela_3"] for year in (1, 2))
+    assert first.items.equals(second.items) and first.planted.equals(second.planted)
+    assert not first.students.equals(second.students)

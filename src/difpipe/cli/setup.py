@@ -78,6 +78,7 @@ def simulate(
         list[int] | None, typer.Option(min=1, max=12, help="Repeat for more.", show_default="3, 4 and 5")
     ] = None,
     seed: Annotated[int, typer.Option(min=0)] = 1,
+    year: Annotated[int, typer.Option(min=1, help="A later year has the same items and new students.")] = 1,
     merged: Annotated[
         bool, typer.Option("--merged", help="Write one file for each test, and their config.")
     ] = False,
@@ -86,7 +87,7 @@ def simulate(
     from difpipe.simulate.state import GRADES, state_cycle
     from difpipe.simulate.state_files import write_delivery, write_merged
 
-    cycle = state_cycle(seed, students, grade or GRADES)
+    cycle = state_cycle(seed, students, grade or GRADES, year=year)
     if merged:
         following = f"run {write_merged(cycle, folder)}"
     else:

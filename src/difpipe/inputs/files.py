@@ -64,7 +64,7 @@ def _find(
                 f"{setting}: no file matches '{pattern}'. Paths are relative to the config's "
                 f"folder, {folder}."
             )
-        for file in sorted(files, key=_delivery_order) if later_wins else files:
+        for file in sorted(files, key=delivery_order) if later_wins else files:
             path = (folder / file).resolve()
             if later_wins and file == pattern:
                 found.pop(path, None)
@@ -72,7 +72,7 @@ def _find(
     return tuple(found.values())
 
 
-def _delivery_order(file: str) -> str:
+def delivery_order(file: str) -> str:
     stem = re.sub(r"\.\w+(\.gz)?$", "", file.casefold())
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), stem)
 

@@ -97,21 +97,30 @@ def state_cycle(
     grades: Sequence[int] = GRADES,
     subjects: Sequence[str] = SUBJECTS,
     unfair: int = 12,
+    year: int = 1,
 ) -> StateCycle:
-    """`students` in each grade, and `unfair` items in each test. A test does not depend on the others."""
+    """`students` in each grade, and `unfair` items in each test. A later `year` has new students alone."""
     if not SMALLEST <= students <= LARGEST:
         raise InputError(f"A simulated grade has {SMALLEST} to {LARGEST:,} students, and not {students:,}.")
+    first = state_cycle(seed, students, grades, subjects, unfair).tests if year > 1 else {}
     tests = {}
     for grade in grades:
-        groups, standing = draw_students(students, np.random.default_rng([seed, grade]))
+        groups, standing = draw_students(students, np.random.default_rng([seed, grade, 0, year - 1]))
         for subject in subjects:
-            rng = np.random.default_rng([seed, grade, 1 + SUBJECTS.index(subject)])
-            tests[f"{subject.lower()}_{grade}"] = _test(subject, grade, groups, standing, unfair, rng)
+            rng = np.random.default_rng([seed, grade, 1 + SUBJECTS.index(subject), year - 1])
+            name = f"{subject.lower()}_{grade}"
+            tests[name] = _test(subject, grade, groups, standing, unfair, first.get(name), rng)
     return StateCycle(seed, tests)
 
 
 def _test(
-    subject: str, grade: int, groups: Groups, standing: Array, unfair: int, rng: Generator
+    subject: str,
+    grade: int,
+    groups: Groups,
+    standing: Array,
+    unfair: int,
+    earlier: StateTest | None,
+    rng: Generator,
 ) -> StateTest:
     count = len(standing)
     students = pd.DataFrame({"id": [f"{grade:02}{number:07}" for number in range(1, count + 1)]})
@@ -120,31 +129,41 @@ def _test(
     students["form"] = np.where(students["mode"] == "Paper", 1, rng.integers(1, FORMS + 1, count))
     taken = (FORM_OF_ITEM == 0) | (students["form"].to_numpy()[:, None] == FORM_OF_ITEM)
 
-    bank = _bank(rng)
-    items = _items(subject, grade, bank, rng)
+    bank = earlier.bank if earlier else _bank(rng)
+    items = earlier.items if earlier else _items(subject, grade, bank, rng)
     girls_ahead = 0.2 if subject == "ELA" else -0.2
     overall = standing + girls_ahead * (students["gender"] == "F").to_numpy() + rng.normal(0, 0.45, count)
     ability = np.repeat(((overall - overall.mean()) / overall.std()).astype(np.float32)[:, None], ITEMS, 1)
     for passage in items["passage"][items["passage"] != ""].unique():
         ability[:, (items["passage"] == passage).to_numpy()] += rng.normal(0, PASSAGE_SD, (count, 1))
 
-    member = groups.codes[:, groups.columns] == groups.levels
-    planted = []
-    for item in np.sort(rng.permutation(ITEMS)[:unfair]):
-        affected = member[taken[:, item]].sum(axis=0)
-        chosen = rng.choice(np.flatnonzero(affected >= FEWEST_AFFECTED * count))
-        size, comparison = rng.choice(DIF_SIZES) * rng.choice([-1, 1]), groups.comparisons[chosen]
-        ability[member[:, chosen], item] += size
-        planted.append(
-            (items["item"][item], comparison.variable, comparison.focal, size, size * bank.slope[item])
+    planted = earlier.planted if earlier else _planted(items, bank, groups, taken, unfair, rng)
+    for effect in planted.itertuples():
+        ability[students[effect.variable] == effect.focal, list(items["item"]).index(effect.item)] += (
+            effect.size
         )
 
     logits = (ability - bank.difficulty.astype(np.float32)) * bank.slope.astype(np.float32)
     codes = draw_scores(logits, bank, np.arange(ITEMS), rng)
     codes[(codes == 0) & (rng.random(codes.shape, dtype=np.float32) < OMITTING)] = OMITTED
     codes[~taken] = NOT_ADMINISTERED
-    truth = pd.DataFrame(planted, columns=["item", "variable", "focal", "size", "logits"])
-    return StateTest(subject, grade, students, items, truth, codes, groups, bank)
+    return StateTest(subject, grade, students, items, planted, codes, groups, bank)
+
+
+def _planted(
+    items: pd.DataFrame, bank: Bank, groups: Groups, taken: Array, count: int, rng: Generator
+) -> pd.DataFrame:
+    """Each effect is on a group of which enough people take the item. `taken` is (people, items)."""
+    member = groups.codes[:, groups.columns] == groups.levels
+    rows = []
+    for item in np.sort(rng.permutation(ITEMS)[:count]):
+        affected = member[taken[:, item]].sum(axis=0)
+        comparison = groups.comparisons[rng.choice(np.flatnonzero(affected >= FEWEST_AFFECTED * len(taken)))]
+        size = rng.choice(DIF_SIZES) * rng.choice([-1, 1])
+        rows.append(
+            (items["item"][item], comparison.variable, comparison.focal, size, size * bank.slope[item])
+        )
+    return pd.DataFrame(rows, columns=["item", "variable", "focal", "size", "logits"])
 
 
 def _bank(rng: Generator) -> Bank:

@@ -16,6 +16,7 @@ from difpipe.inputs.draft.file_names import is_resent
 from difpipe.inputs.draft.files import data_files, profiles_of
 from difpipe.inputs.draft.lines import DECIDE, GUESS, Line, Setting, section, typed, written
 from difpipe.inputs.draft.repeats import repeated_ids
+from difpipe.inputs.files import delivery_order
 from difpipe.inputs.text import natural, quoted
 
 
@@ -118,12 +119,17 @@ def _listed(test: DraftedTest) -> list[str]:
 
 
 def _files(test: DraftedTest, folder: Path) -> list[str]:
-    """A pattern where one fits, so that a late file is taken in. Resent files must stay last."""
+    """A pattern where one fits, so that a late file is taken in. Resent files must sort last."""
     listed = _listed(test)
     start = os.path.commonprefix(listed)  # noqa: RUF071 (a pattern may end within a name)
     start = start[: max(map(start.rfind, "_- ")) + 1]
     pattern = f"{start}*{Path(listed[0]).suffix}"
-    if len(listed) < 2 or set(start) & set("*?[") or any(map(is_resent, listed)):
+    by_name = (sorted((one.file for one in files), key=delivery_order) for files in test.by_session())
+    if (
+        len(listed) < 2
+        or set(start) & set("*?[")
+        or any(own != sorted(own, key=is_resent) for own in by_name)
+    ):
         return listed
     beside = (Path(start + "_").parent / path.name for path in (folder / (start + "_")).parent.iterdir())
     is_exact = {path.as_posix() for path in beside if fnmatchcase(path.as_posix(), pattern)} == set(listed)
