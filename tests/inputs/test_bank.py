@@ -266,3 +266,9 @@ def test_a_column_of_forms_that_the_config_does_not_name_is_asked_for(read):
     data = forms.columns(forms.scores)
     with pytest.raises(InputError, match=r"nobody with 'B' has a response to 'Q3'.*Set responses.booklet"):
         read(data.assign(Q3=data["Q3"].where(data["form"] == "A")), blank="omitted")
+
+
+def test_a_hard_test_with_two_options_is_not_taken_for_a_wrong_key(read):
+    rng = np.random.default_rng(2)
+    right = 1.5 * rng.normal(size=(400, 1)) + rng.logistic(size=(400, 16)) > 1
+    assert read(Forms().columns(np.where(right, "T", "F")), keys={"Q*": "T"}).summary.notes.empty

@@ -81,6 +81,23 @@ def test_a_change_to_one_tests_rows_of_a_shared_bank_redoes_that_test_alone(mh_c
     assert {job.wildcards.get("test") for job in mh_cycle.to_do()} == {"g4", None}
 
 
+def test_a_late_session_file_is_read_alone_and_redoes_its_test_alone(mh_cycle):
+    data = mh_cycle.folder / "data"
+    whole = pd.read_csv(data / "booklet_1.csv", index_col="id")
+    whole.iloc[:, :6].to_csv(data / "session_1.csv")
+    whole.iloc[50:, 6:].to_csv(data / "session_2.csv")
+    sessions = {"responses": {"files": ["data/session_*.csv"], "repeated_ids": "join"}}
+    mh_cycle.change(tests={"sessions": sessions, "merged": {"responses": {"files": ["data/booklet_1.csv"]}}})
+    mh_cycle.run_here()
+    whole.iloc[:50, 6:].to_csv(data / "session_2_late.csv")
+    assert files_read(mh_cycle) == ["data/session_2_late.csv"]
+    assert {job.wildcards.get("test") for job in mh_cycle.to_do()} == {"sessions", None}
+    mh_cycle.run_here()
+    tables = pd.read_csv(mh_cycle.results / "mh.csv").groupby("test")
+    one, other = (table.drop(columns="test").reset_index(drop=True) for _, table in tables)
+    pd.testing.assert_frame_equal(one, other)
+
+
 def test_snakemake_redoes_what_changed_even_in_a_copy_and_more_only_if_forced(mh_cycle, tmp_path):
     def finished():
         return Counter(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)", log.read_text()))

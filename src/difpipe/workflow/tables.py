@@ -91,7 +91,8 @@ class _Writer:
         packed = {
             field.name: "DELTA_BINARY_PACKED" for field in first.schema if pa.types.is_integer(field.type)
         }
-        options = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
+        coded = [field.name for field in first.schema if pa.types.is_dictionary(field.type)]
+        options = {"use_dictionary": coded, "write_statistics": False, "write_page_checksum": True}
         with pq.ParquetWriter(path, first.schema, column_encoding=packed, **options) as file:
             file.write_table(first)
             for group in groups:

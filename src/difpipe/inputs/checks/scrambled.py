@@ -1,17 +1,20 @@
 """Notice a form whose items are in another order than the config says. Its people would all seem to guess."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from difpipe.core.arrays import Array
 from difpipe.core.errors import InputError
-from difpipe.core.responses import Responses
+from difpipe.core.responses import Booklet, Responses
 from difpipe.core.tables import Note
-from difpipe.inputs.checks.plausibility import screened
+from difpipe.inputs.checks.plausibility import item_rest_correlations, screened
 from difpipe.inputs.text import quoted
 
 FEWEST_ANSWERS, FEWEST_ITEMS = 25, 8
 MOST_COMPARED = 20
 UNRELATED = 0.4  # The correlation of two forms' item difficulties. Translations have .7 and more.
+SOUND_CORRELATION = 0.15  # Of items with the rest, on average.
 CLEAR_SPREAD = 0.5  # Of item difficulties, in logits, net of sampling error.
 REMEDY = (
     "If its items are in another order, give the item table a row for each form and item, with 'booklet', "
@@ -33,7 +36,9 @@ def check_forms(responses: Responses, options: Array, vouched: bool) -> list[Not
         share[at, booklet.items] = np.where(answers >= FEWEST_ANSWERS, (points + 0.5) / (answers + 1), np.nan)
     chance = np.where(options > 1, 1 / np.maximum(options, 1), np.nan)
     guessing = [
-        booklet.name for at, booklet in enumerate(booklets) if _is_at_chance(share, count, at, chance)
+        booklet.name
+        for at, booklet in enumerate(booklets)
+        if _is_at_chance(share, count, at, chance) and not _hangs_together(responses, booklet, options)
     ]
     if guessing:
         others = "" if len(guessing) == len(booklets) else ", unlike the others"
@@ -73,6 +78,13 @@ def _is_at_chance(share: Array, count: Array, form: int, chance: Array) -> bool:
             ):
                 return True
     return False
+
+
+def _hangs_together(responses: Responses, booklet: Booklet, options: Array) -> bool:
+    """A hard test with the right keys still has items that go with the total."""
+    correlations, _ = item_rest_correlations(replace(responses, booklets=(booklet,)))
+    keyed = np.nan_to_num(correlations[booklet.items][options[booklet.items] > 1])
+    return bool(keyed.mean() > SOUND_CORRELATION)
 
 
 def _unlike(share: Array, count: Array, form: int) -> int | None:

@@ -111,23 +111,24 @@ def person_numbers(ids: Column, sizes: Sequence[int]) -> Array:
     A spreadsheet turns 007 into 7, so those are one person, unless some file has both.
     """
     if (numbers := _as_numbers(ids)) is not None:
-        keys = numbers * 32 + pc.binary_length(ids).to_numpy()
-        exact, distinct = pd.factorize(keys)
-        loose = pd.factorize(distinct // 32)[0] if np.ptp(distinct % 32) else None
+        lengths = pc.binary_length(ids).to_numpy()
+        exact, distinct = _numbered(pa.array(numbers * 32 + lengths))
+        is_padded = np.ptp(lengths) and (flags(pc.starts_with(ids, "0")) & (lengths > 1)).any()
+        loose = _numbered(pc.divide(distinct, 32))[0] if is_padded else None
     else:
-        encoded = stacked([ids]).combine_chunks().dictionary_encode()
-        exact = encoded.indices.to_numpy()
-        loose = (
-            _unformatted(encoded.dictionary).dictionary_encode().indices.to_numpy()
-            if len(sizes) > 1
-            else None
-        )
+        exact, distinct = _numbered(stacked([ids]).combine_chunks())
+        loose = _numbered(_unformatted(distinct))[0] if len(sizes) > 1 else None
     if loose is None or loose.max() + 1 == len(loose):
         return exact
     for own in np.split(exact, np.cumsum(sizes)[:-1]):
         if len(pd.unique(loose[own])) < len(pd.unique(own)):
             return exact
     return loose[exact]
+
+
+def _numbered(values: pa.Array) -> tuple[Array, pa.Array]:
+    encoded = values.dictionary_encode()
+    return encoded.indices.to_numpy(), encoded.dictionary
 
 
 def refuse_key_row(stack: FileStack) -> None:

@@ -40,12 +40,19 @@ class FileStack:
         return len(self) if self.owner is None else int(self.owner.max()) + 1
 
     @cached_property
-    def last_rows(self) -> tuple[Array, Array]:
-        """Each person's last row, and for each row that of its person."""
+    def _last_rows(self) -> dict[tuple[bool, ...], tuple[Array, Array, Array]]:
+        return {}
+
+    def last_rows(self, name: str) -> tuple[Array, Array, Array]:
+        """Each person's last row that has a column, if any does; the earlier such rows; and their last."""
         assert self.owner is not None
-        last = np.zeros(self.n_people, dtype=np.intp)
-        np.maximum.at(last, self.owner, np.arange(len(self.owner)))
-        return last, last[self.owner]
+        having = tuple(own is not None for own in self.spelled(name))
+        if having not in self._last_rows:
+            has = self.by_row(having)
+            last = _highest(np.zeros(self.n_people, dtype=np.int64), self.owner, np.arange(len(has)), has)
+            earlier = np.flatnonzero(has & (last[self.owner] != np.arange(len(has))))
+            self._last_rows[having] = last, earlier, last[self.owner[earlier]]
+        return self._last_rows[having]
 
     def by_row(self, by_file: Sequence[object]) -> Array:
         return np.repeat(np.array(by_file), [len(file.rows) for file in self.files])
@@ -92,8 +99,7 @@ class FileStack:
         spelled = self.spelled(name)
         lacking = [at for at, own in enumerate(spelled) if own is None]
         if lacking and self.owner is not None:
-            described = np.zeros(self.n_people, dtype=bool)
-            described[self.owner[self.by_row([own is not None for own in spelled])]] = True
+            described = self.by_row([own is not None for own in spelled])[self.last_rows(name)[0]]
             people = self.by_file(self.owner)
             lacking = [at for at in lacking if not described[people[at]].any()]
         return self.files[lacking[0]] if lacking else None
@@ -224,6 +230,9 @@ def lacking(name: str, setting: str, stacks: list[FileStack]) -> str:
 
 def _telling_rows(field: Field, owner: Array) -> Array:
     """Each person's last row that gives a value. Unless the later wins, all that give one must agree."""
+    last, earlier, their_last = field.stack.last_rows(field.name)
+    if not len(earlier):
+        return last
     if pa.types.is_floating(field.values.type):
         value = field.numbers()
         says = 2 * ~np.isnan(value)
@@ -232,12 +241,9 @@ def _telling_rows(field: Field, owner: Array) -> Array:
         forms = [canonical(text) for text in found.values]
         by_level = [bool(form) + (form not in BLANKS and not field.is_missing(form)) for form in forms]
         value, says = found.index, np.array(by_level, dtype=np.int8).take(found.index)
-    last, last_of_row = field.stack.last_rows
-    if not len(others := np.flatnonzero(value != value.take(last_of_row))):
+    if not len(others := earlier[value[earlier] != value[their_last]]):
         return last
-    best = last + (says[last].astype(np.int64) << 40)
-    np.maximum.at(best, owner[others], others + (says[others].astype(np.int64) << 40))
-    rows = best & (2**40 - 1)
+    rows = _highest(last + (says[last].astype(np.int64) << 40), owner[others], others, says[others])
     if not field.stack.later_wins:
         clashing = others[(value[others] != value[rows[owner[others]]]) & (says[others] == 2)]
         pairs = value[clashing] + 1j * value[rows[owner[clashing]]]
@@ -251,6 +257,12 @@ def _telling_rows(field: Field, owner: Array) -> Array:
                     "holds."
                 )
     return rows
+
+
+def _highest(best: Array, people: Array, rows: Array, ranks: Array) -> Array:
+    """Each person's last row among those of their highest rank. `best` has rank × 2⁴⁰ + row so far."""
+    np.maximum.at(best, people, rows + (ranks.astype(np.int64) << 40))
+    return best & (2**40 - 1)
 
 
 def _merged(own: Field, other: Field) -> Field:

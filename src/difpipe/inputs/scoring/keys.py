@@ -34,7 +34,7 @@ def option_marks(keys: Iterable[str], answers: Iterable[str]) -> set[str]:
     """
     in_keys = {mark for key in keys for option in accepted(key, None) for mark in option}
     used = set(answers)
-    marks = set(in_keys)
+    marks = in_keys.union(*(pair for pair in ("tf", "yn") if in_keys <= set(pair)))
     for run in ("abcdefghijk", "123456789"):
         if keyed := [position for position, mark in enumerate(run) if mark in in_keys]:
             end = keyed[-1] + 1
