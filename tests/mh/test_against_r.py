@@ -28,7 +28,7 @@ def table_of(request, sample_of, monkeypatch):
         monkeypatch.setattr(sheets, "SPARSE_SHARE", 1.0)
     if request.param == "in parts":
         monkeypatch.setattr(counts, "MOST_COUNTS", 600)
-        monkeypatch.setattr(sheets, "CHUNK_RESPONSES", 100)
+        monkeypatch.setattr(sheets, "CHUNK_BYTES", 2000)
 
     def run(design=None, outside=None, translated=False, lacks=(), **choices):
         codes = DATA[ITEMS].copy()

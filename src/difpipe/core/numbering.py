@@ -14,10 +14,28 @@ def renumber(keys: Array) -> tuple[Array, Array]:
     """`np.unique` with its inverse, for keys from 0 up. Where they are dense, it needs no sort."""
     size = int(keys.max(initial=0)) + 1
     if size > 8 * keys.size + 1024:
-        return np.unique(keys, return_inverse=True)
+        order, ranked = sort_keys(keys.ravel())
+        begins = np.append(True, ranked[1:] != ranked[:-1])
+        numbers = np.empty(keys.size, dtype=np.intp)
+        numbers[order] = np.cumsum(begins) - 1
+        return ranked[begins], numbers.reshape(keys.shape)
     used = np.zeros(size, dtype=bool)
     used[keys] = True
     return np.flatnonzero(used), (np.cumsum(used) - 1).take(keys)
+
+
+def sort_keys(keys: Array) -> tuple[Array, Array]:
+    """The stable order of keys from 0 up, and the keys in that order.
+
+    NumPy sorts values several times as fast as it finds their order, so each key carries its position.
+    """
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)) >> (63 - bits):
+        order = np.argsort(keys, kind="stable")
+        return order, keys[order]
+    packed = keys.astype(np.int64) << bits | np.arange(len(keys))
+    packed.sort()
+    return packed & ((1 << bits) - 1), packed >> bits
 
 
 def number_codes(codes: Array) -> Array:

@@ -116,7 +116,7 @@ def _estimates(parts: list[Matched]) -> Estimates:
 
 def _part_columns(comparison: int, part: Matched) -> Columns:
     counter, final = part.counter, part.refined.final
-    controlled = counter.controlled(comparison, part.group, final) if counter.settings.controlled else None
+    controlled = counter.controlled(comparison, part.sides, final) if counter.settings.controlled else None
     return (
         {"in_total": ~final.dropped & ~counter.items.field_test & (counter.matching.method != "outside")}
         | _controlled_columns(final.estimates, controlled)

@@ -11,15 +11,16 @@ from difpipe.mh.matching import RARE_SHARE, match, rematch
 from difpipe.mh.passes import Counter
 from difpipe.mh.refinement import Refined, refine
 from difpipe.mh.sharing import choose_totals
+from difpipe.mh.sides import Sides
 from difpipe.mh.strata import LEFT_OUT
 
 
 @dataclass(frozen=True)
 class Matched:
-    """A comparison on one total. Its results stand for the `studied` items (items,). `group` is (people,)."""
+    """A comparison on one total. Its results stand for the `studied` items (items,)."""
 
     counter: Counter
-    group: Array
+    sides: Sides
     studied: Array
     refined: Refined
 
@@ -39,7 +40,7 @@ class Matcher:
         parts = []
         for counted, studied in choose_totals(whole, group):
             counter = whole if np.array_equal(counted, ~whole.items.field_test) else self._on(whole, counted)
-            own = group if counter is whole else counter.group(comparison)
+            own = counter.sides(group if counter is whole else counter.group(comparison))
             parts.append(Matched(counter, own, studied, refine(counter, own)))
         return parts
 

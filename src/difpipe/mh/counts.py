@@ -9,7 +9,7 @@ from difpipe.core.arrays import Array
 from difpipe.mh.sheets import Sheet
 from difpipe.mh.strata import Bands, Cells, Strata, run_starts, stratify
 
-MOST_COUNTS = 2**23  # A sheet with more is counted a few items at a time.
+MOST_COUNTS = 2**24  # A sheet with more is counted a few items at a time.
 BLOCK_TABLES = 2**13  # Arithmetic on so many tables stays in the processor's cache.
 
 
@@ -28,16 +28,21 @@ class TableIndex:
 
     def pick(self, counts: Array) -> Array:
         """From (scores, groups, cells + 1, the sheet's items, ...) to (scores, groups, tables, ...)."""
-        merged = _merge(counts, self.strata, self.columns)
-        flat = merged.reshape(len(merged), 2, len(self.strata.level) * len(self.columns), *merged.shape[4:])
-        return flat.take(self.stratum * len(self.columns) + self.column, axis=2)
+        merged, positions = _merge(counts, self.strata, self.columns)
+        return _take(merged, self.stratum * merged.shape[3] + positions[self.column])
 
     def put(self, values: Array, into: Array) -> None:
-        """The reverse of `pick`: give each cell the values of the table that it was counted in."""
-        merged = np.zeros((len(values), 2, len(self.strata.level), len(self.columns), *values.shape[3:]))
-        merged[:, :, self.stratum, self.column] = values
+        """The reverse of `pick`: give each cell the values of the table that it was counted in.
+
+        `values` is (scores, groups, m, tables), and `into` (scores, groups, m, the sheet's items, cells + 1).
+        """
+        n_strata = len(self.strata.level)
+        table = np.full(len(self.columns) * n_strata, len(self.stratum))
+        table[self.column * n_strata + self.stratum] = np.arange(len(self.stratum))
+        padded = np.concatenate([values, np.zeros((*values.shape[:3], 1))], axis=3, dtype=into.dtype)
         for score, stratum in enumerate(self.strata.of_cell):
-            into[score][:, :-1, self.columns] = merged[score].take(stratum, axis=1)
+            of_cell = table.reshape(-1, n_strata).take(stratum, axis=1)
+            into[score][:, :, self.columns, :-1] = padded[score].take(of_cell, axis=2)
 
 
 @dataclass(frozen=True)
@@ -78,28 +83,25 @@ class Counts:
             if not len(columns):
                 continue
             strata = stratify(self.cells, bands, self.sheet.max_score, added)
-            # With items first, each one's tables lie together in memory.
-            people = _merge(self.people, strata, columns).swapaxes(2, 3).copy()
-            weighted = (
-                people
-                if self.weighted is self.people
-                else _merge(self.weighted, strata, columns).swapaxes(2, 3)
-            )
-            reference, focal = people.max(axis=0) > 0
-            kept = (
-                reference & focal
-                if families is None
-                else (reference | focal) & np.isin(strata.family, families)
-            )
-            step = max(BLOCK_TABLES // max(len(strata.level), 1), 1)
-            for run in (slice(start, start + step) for start in range(0, len(columns), step)):
-                chosen = np.flatnonzero(kept[run])
-                if len(chosen):
-                    column = np.repeat(np.arange(len(kept[run])), np.count_nonzero(kept[run], axis=1))
-                    index = TableIndex(strata, columns[run], chosen - column * len(strata.level), column)
-                    sizes = _take(people[:, :, run], chosen)
-                    counts = sizes if weighted is people else _take(weighted[:, :, run], chosen)
-                    yield Tables(counts, sizes, self.sheet.items[columns[run]].take(column), index)
+            people, positions = _merge(self.people, strata, columns)
+            weighted = people if self.weighted is self.people else _merge(self.weighted, strata, columns)[0]
+            reference, focal = people[:, :, : len(strata.level)].max(axis=0) > 0
+            if families is None:
+                kept = reference & focal
+            else:
+                kept = (reference | focal) & np.isin(strata.family, families)[:, None]
+            kept = np.ascontiguousarray(kept.T)[positions]
+            sizes = np.count_nonzero(kept, axis=1)
+            starts = run_starts((np.cumsum(sizes) - sizes) // BLOCK_TABLES).tolist()
+            for start, stop in zip(starts, [*starts[1:], len(columns)], strict=True):
+                column = np.repeat(np.arange(stop - start), sizes[start:stop])
+                if len(column):
+                    stratum = np.flatnonzero(kept[start:stop]) - column * len(strata.level)
+                    index = TableIndex(strata, columns[start:stop], stratum, column)
+                    places = stratum * people.shape[3] + positions[start:stop].take(column)
+                    heads = _take(people, places)
+                    counts = heads if weighted is people else _take(weighted, places)
+                    yield Tables(counts, heads, self.sheet.items[index.columns].take(column), index)
 
 
 def count_cells(sheet: Sheet, cells: Cells, weights: Array | None = None) -> Counts:
@@ -118,12 +120,14 @@ def narrow(sheet: Sheet, n_rows: int) -> Iterator[Sheet]:
         yield from (sheet.columns(start, start + width) for start in range(0, len(sheet.items), width))
 
 
-def _merge(counts: Array, strata: Strata, columns: Array) -> Array:
-    """(scores, groups, strata, columns, ...). A run of columns needs no copy."""
-    is_run = columns[-1] - columns[0] + 1 == len(columns)
-    chosen = counts[:, :, :, columns[0] : columns[-1] + 1] if is_run else counts.take(columns, axis=3)
-    return strata.merge(chosen[:, :, :-1])
+def _merge(counts: Array, strata: Strata, columns: Array) -> tuple[Array, Array]:
+    """(scores, groups, strata or one more, items, ...), and where the columns are among those items."""
+    if 2 * len(columns) > counts.shape[3]:  # Taking them out would cost more than carrying the rest.
+        return strata.merge(counts), columns
+    return strata.merge(counts.take(columns, axis=3)), np.arange(len(columns))
 
 
-def _take(counts: Array, chosen: Array) -> Array:
-    return counts.reshape(len(counts), 2, -1).take(chosen, axis=2).astype(float, copy=False)
+def _take(merged: Array, places: Array) -> Array:
+    """(scores, groups, places, ...), where a place counts through the strata and, within each, the items."""
+    flat = merged.reshape(len(merged), 2, merged.shape[2] * merged.shape[3], *merged.shape[4:])
+    return np.array([own.take(places, axis=1) for own in flat], dtype=float)

@@ -49,7 +49,7 @@ def comparison_notes(counter: Counter, comparison: Comparison, parts: list[Match
             message = f"The groups of {name} took partly different forms, and were matched {how}."
             notes.append(Note("shared_items", message))
         notes += _refinement_notes(name, part.refined)
-        notes += _coarse_matching(part.counter, name, part.group, part.refined.first)
+        notes += _coarse_matching(part.counter, name, part.sides.group, part.refined.first)
     return list(dict.fromkeys(notes))
 
 

@@ -1,7 +1,7 @@
 """One pass of Mantel-Haenszel: one comparison, matched on one score."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,16 +12,17 @@ from difpipe.core.groups import UNKNOWN
 from difpipe.core.numbering import distinct_codes, number_codes
 from difpipe.core.rules import ClassRules, MinGroup
 from difpipe.core.sample import Sample
-from difpipe.mh.counts import Tables, count_cells, narrow
+from difpipe.mh.counts import Tables
 from difpipe.mh.estimates import Estimates, estimate
 from difpipe.mh.forms import Forms
 from difpipe.mh.matching import Matching, score_without
 from difpipe.mh.pools import pool_booklets
 from difpipe.mh.settings import MHSettings
 from difpipe.mh.sheets import Sheet, make_sheets
-from difpipe.mh.strata import FOCAL, LEFT_OUT, REFERENCE, Bands, assign_cells
+from difpipe.mh.sides import Part, Sides
+from difpipe.mh.strata import FOCAL, LEFT_OUT, QUANTILES, REFERENCE, Bands, assign_cells
 from difpipe.mh.sums import Margins, Sums, add_up
-from difpipe.mh.survey import UNEVEN, Counted, design_errors, replicate_rows, weighting_effect
+from difpipe.mh.survey import UNEVEN, Counted, Weighting, design_errors, replicate_rows, weighting_effect
 
 # Regressions and curves treat each form on its own, so they leave out the rare ones.
 COMMON_FORM_PEOPLE, COMMON_FORM_SHARE = 30, 0.01
@@ -38,6 +39,7 @@ class MHPass:
     estimates: Estimates
     dropped: Array
     score: Array
+    margins: Margins
     tables: list[Tables]
     curves: list[Tables]
 
@@ -67,20 +69,73 @@ class Counter:
             group += ((codes == code) & self._usable) * np.int8(side - LEFT_OUT)
         return group
 
-    def plain(self, group: Array, dropped: Array) -> MHPass:
+    def sides(self, group: Array) -> Sides:
+        """`group` is (people,)."""
+        parts = []
+        for pool, sheets in zip(self.pools, self._sheets, strict=True):
+            people = pool.people if len(self.booklets) > 1 else slice(None)
+            parts.append(Part(people, sheets).only(group[people] != LEFT_OUT))
+        if self.design is None:
+            return Sides(group, parts)
+        compared = group != LEFT_OUT
+        weights = self.design.weights / (
+            self.design.weights[compared].mean(dtype=float) if compared.any() else 1.0
+        )
+        groups = group == REFERENCE, group == FOCAL
+        df = degrees_of_freedom(self.design, self.booklets, len(self.items), groups)
+        uneven = bool(weighting_effect(weights, group).max() > UNEVEN)
+        return Sides(group, parts, Weighting(self.design, weights.astype(float, copy=False), df, uneven))
+
+    def plain(self, sides: Sides, dropped: Array) -> MHPass:
         score = self.matching.score
         if dropped.any():
             score = score_without(self.sample.responses, self.matching, self.settings, dropped)
-        return self._run(group, score, dropped, None)
+        add_item, margins = self._added(dropped), Margins(len(self.items))
+        counted: list[Counted] = []
+        curves: list[Tables] = []
+        for number, part in enumerate(sides.parts):
+            bands = self._bands(number, score)
+            cells = assign_cells(
+                self.matching.form[part.people], score[part.people], sides.group[part.people]
+            )
+            for counts in sides.count(part, cells, replicate_rows(self.design, cells)):
+                margins.add(counts)
+                counted.append(
+                    Counted(part.people, counts.sheet, cells, list(counts.tables(bands, add_item)))
+                )
+                if self.settings.diagnostics:
+                    curves += counts.tables(None, add_item, self._common_forms[number])
+        tables = [own for part in counted for own in part.tables]
+        estimates = self._estimate(sides, add_up(tables, len(self.items)), margins, counted, reestimate=True)
+        return MHPass(estimates, dropped, score, margins, tables, curves)
 
-    def controlled(self, comparison: int, group: Array, plain: MHPass) -> Estimates:
+    def controlled(self, comparison: int, sides: Sides, plain: MHPass) -> Estimates:
         """Also stratify on the other variables, leaving out unknowns: their stratum would control nothing."""
         numbers, codes = self._patterns
         others = np.delete(codes, self.sample.groups.columns[comparison], axis=1)
         if not others.size:
             return plain.estimates
-        group = np.where((others == UNKNOWN).any(axis=1)[numbers], np.int8(LEFT_OUT), group)
-        return self._run(group, plain.score, plain.dropped, number_codes(others)[numbers]).estimates
+        margins, pattern, add_item = plain.margins, number_codes(others), self._added(plain.dropped)
+        if others.min() == UNKNOWN:
+            known = (others != UNKNOWN).all(axis=1)
+            sides = self.sides(np.where(known[numbers], sides.group, np.int8(LEFT_OUT)))
+            margins = sides.margins(len(self.items))
+        sums = np.zeros((len(Sums._fields), len(self.items)))
+        counted: list[Counted] = []
+        for number, part in enumerate(sides.parts):
+            bands = self._bands(number, plain.score)
+            reach = bands.reach(int(self.items.max_score[add_item].max(initial=0)))
+            placing = (own[part.people] for own in (self.matching.form, plain.score, sides.group))
+            cells = assign_cells(*placing, pattern[numbers[part.people]], reach)
+            matched = cells.row < cells.n_rows - 1
+            if (fewer := part.only(matched)) is not part:
+                cells = replace(cells, row=cells.row[matched])
+            for counts in sides.count(fewer, cells, cells.n_rows):
+                tables: Iterable[Tables] = counts.tables(bands, add_item)
+                if self.design is not None:  # Otherwise they are many, and not needed again.
+                    counted.append(Counted(fewer.people, counts.sheet, cells, tables := list(tables)))
+                sums += add_up(tables, len(self.items))
+        return self._estimate(sides, Sums(*sums), margins, counted, reestimate=False)
 
     @cached_property
     def forms(self) -> Forms:
@@ -106,54 +161,25 @@ class Counter:
     def _sheets(self) -> list[list[Sheet]]:
         return [make_sheets(pool, self.items) for pool in self.pools]
 
-    def _run(self, group: Array, score: Array, dropped: Array, pattern: Array | None) -> MHPass:
-        design, plain = self.design, pattern is None
-        add_item = (dropped | self.items.field_test) & (self.matching.method != "outside")
-        weights = None if design is None else _scaled(design.weights, group != LEFT_OUT)
-        margins, sums = Margins(len(self.items)), np.zeros((len(Sums._fields), len(self.items)))
-        counted: list[Counted] = []
-        kept: list[Tables] = []
-        curves: list[Tables] = []
-        for pool, sheets in zip(self.pools, self._sheets, strict=True):
-            people = pool.people if len(self.booklets) > 1 else slice(None)
-            form = self.matching.form[people]
-            bands = Bands(self.settings.matching, form, score[people])
-            placing = form, score[people], group[people]
-            if pattern is None:
-                cells = assign_cells(*placing)
-            else:
-                reach = bands.reach(int(self.items.max_score[add_item].max(initial=0)))
-                cells = assign_cells(*placing, pattern[people], reach)
-            common = _common_forms(form) if plain and self.settings.diagnostics else None
-            n_rows = replicate_rows(design, cells) if plain else cells.n_rows
-            for sheet in (part for whole in sheets for part in narrow(whole, n_rows)):
-                counts = count_cells(sheet, cells, None if weights is None else weights[people])
-                margins.add(counts)
-                tables: Iterable[Tables] = counts.tables(bands, add_item)
-                if plain or design is not None:  # Otherwise they are many, and not needed again.
-                    kept += (tables := list(tables))
-                    counted.append(Counted(pool.people, sheet, cells, tables))
-                sums += add_up(tables, len(self.items))
-                if common is not None:
-                    curves += counts.tables(None, add_item, common)
-        errors = None
-        if design is not None and weights is not None:
-            df = degrees_of_freedom(
-                design, self.booklets, len(self.items), (group == REFERENCE, group == FOCAL)
-            )
-            uneven = bool(weighting_effect(weights, group).max() > UNEVEN)
-            errors = design_errors(design, weights, df, counted, Sums(*sums), plain, uneven)
-        estimates = estimate(
-            Sums(*sums), margins, self.items.polytomous, self.min_group, self.classes, errors
-        )
-        return MHPass(estimates, dropped, score, kept, curves)
+    @cached_property
+    def _common_forms(self) -> list[Array]:
+        """Each pool's."""
+        sizes = (np.bincount(self.matching.form[pool.people]) for pool in self.pools)
+        return [
+            np.flatnonzero(own >= min(max(COMMON_FORM_PEOPLE, COMMON_FORM_SHARE * own.sum()), own.max()))
+            for own in sizes
+        ]
 
+    def _added(self, dropped: Array) -> Array:
+        """(items,) those whose own score has to be added to the matching score."""
+        return (dropped | self.items.field_test) & (self.matching.method != "outside")
 
-def _scaled(weights: Array, compared: Array) -> Array:
-    """Weights that add up to the comparison's sample size."""
-    return weights / (weights[compared].mean(dtype=float) if compared.any() else np.float64(1))
+    def _bands(self, pool: int, score: Array) -> Bands:
+        people = self.pools[pool].people if self.settings.matching in QUANTILES else slice(0)
+        return Bands(self.settings.matching, self.matching.form[people], score[people])
 
-
-def _common_forms(form: Array) -> Array:
-    sizes = np.bincount(form)
-    return np.flatnonzero(sizes >= min(max(COMMON_FORM_PEOPLE, COMMON_FORM_SHARE * len(form)), sizes.max()))
+    def _estimate(
+        self, sides: Sides, sums: Sums, margins: Margins, counted: list[Counted], reestimate: bool
+    ) -> Estimates:
+        errors = sides.weighting and design_errors(sides.weighting, counted, sums, reestimate)
+        return estimate(sums, margins, self.items.polytomous, self.min_group, self.classes, errors)

@@ -7,6 +7,7 @@ import numpy as np
 from difpipe.core.arrays import Array
 from difpipe.mh.estimates import Estimates
 from difpipe.mh.passes import Counter, MHPass
+from difpipe.mh.sides import Sides
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,10 @@ class Refined:
     held: bool
 
 
-def refine(counter: Counter, group: Array) -> Refined:
-    """`group` is (people,), from `Counter.group`."""
+def refine(counter: Counter, sides: Sides) -> Refined:
     settings = counter.settings
     tried = [np.zeros(len(counter.items), dtype=bool)]
-    current = counter.plain(group, tried[0])
+    current = counter.plain(sides, tried[0])
     first, unsettled, held = current.estimates, "", False
     while len(tried) < settings.passes or settings.refine == "iterate":
         dropped, held = _choose_dropped(counter, current.estimates)
@@ -39,7 +39,7 @@ def refine(counter: Counter, group: Array) -> Refined:
             unsettled = "cycle" if again else "cap"
             break
         tried.append(dropped)
-        current = counter.plain(group, dropped)
+        current = counter.plain(sides, dropped)
     return Refined(first, current, len(tried), unsettled, held)
 
 

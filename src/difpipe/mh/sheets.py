@@ -7,12 +7,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from difpipe.core.arrays import Array
-from difpipe.core.numbering import adder_for
+from difpipe.core.numbering import adder_for, renumber, sort_keys
 from difpipe.core.responses import NOT_ADMINISTERED, Items
 from difpipe.mh.pools import Pool
 
 SPARSE_SHARE = 0.15  # With fewer responses per cell than this, a list of them is quicker than the matrix.
-CHUNK_RESPONSES = 2**21  # A chunk stays in the processor's cache.
+CHUNK_BYTES = 2**22  # A chunk stays in the processor's cache.
+ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -27,47 +28,64 @@ class DenseSheet:
     def columns(self, start: int, stop: int) -> "DenseSheet":
         return replace(self, items=self.items[start:stop], scores=self.scores[:, start:stop])
 
+    def rows(self, people: Array) -> "DenseSheet":
+        """The sheet of these rising positions alone."""
+        return replace(self, scores=self.scores.take(people, axis=0))
+
     def count(self, row: Array, n_rows: int, weights: Array | None = None) -> Array:
-        """(scores, rows, items) counts, or sums of weights, of the people that `row` puts in each row."""
-        if weights is None:
-            sizes = np.bincount(row, minlength=n_rows)
-            weights = np.ones(len(row), count_type(sizes))
-        # Whole numbers can be subtracted exactly; sums of weights would leave a residue in empty cells.
-        by_subtraction = self.complete and weights.dtype.kind != "f"
-        is_own_mask = by_subtraction and self.max_score == 1
-        counts = np.zeros((self.max_score + 1, n_rows, len(self.items)), weights.dtype)
-        for chunk in self._chunks(n_rows, CHUNK_RESPONSES):
-            adder = adder_for(row[chunk], n_rows, weights[chunk])
-            for score in range(1 if by_subtraction else 0, self.max_score + 1):
-                found = self.scores[chunk] if is_own_mask else self.scores[chunk] == score
-                counts[score] += adder @ found.astype(weights.dtype)
-        if by_subtraction:
-            counts[0] = sizes.astype(counts.dtype)[:, None] - counts[1:].sum(axis=0, dtype=counts.dtype)
+        """(scores, rows, items) counts, or sums of weights, of the people that `row` puts in each row.
+
+        The last row is for people who are left out, and its counts mean nothing.
+        """
+        sizes = np.bincount(row, weights, n_rows)
+        factors = np.ones(len(row), count_type(sizes)) if weights is None else weights
+        counts = np.zeros((self.max_score + 1, n_rows, len(self.items)), factors.dtype)
+        for people, scores, rows in self._chunks(row, n_rows, factors.itemsize):
+            adder = adder_for(row[people] - rows.start, rows.stop - rows.start, factors[people])
+            for score in range(1 if self.complete else 0, self.max_score + 1):
+                found = scores if self.complete and self.max_score == 1 else scores == score
+                counts[score, rows] += adder @ found.view(np.uint8).astype(factors.dtype, copy=False)
+        if self.complete:
+            np.subtract(sizes.astype(counts.dtype)[:, None], counts[1], out=counts[0])
+            for own in counts[2:]:
+                counts[0] -= own
+            if weights is not None:  # An empty cell must not keep what rounding left in it.
+                counts[0] *= counts[0] > ROUNDING * sizes[:, None]
         return counts
 
     def total(self, values: Array, row: Array, unit: Array, n_units: int, weights: Array) -> Array:
-        """Weighted sums (units, items, m) of each response's entry in `values` (scores, rows, items, m)."""
-        # Single precision is ample for a standard error, and halves the memory traffic.
-        lookup = np.ascontiguousarray(values.swapaxes(2, 3), dtype=np.float32)
-        lookup[1:] -= lookup[0]
-        totals = np.zeros((n_units, lookup[0, 0].size))
-        for chunk in self._chunks(n_units, CHUNK_RESPONSES // 8):
-            scores = self.scores[chunk, None]
-            found = lookup[0].take(row[chunk], axis=0)
+        """Weighted sums (units, items, m) of each response's entry in `values` (scores, rows, m, items)."""
+        lookup = [values[0], *(own - values[0] for own in values[1:])]
+        totals = np.zeros((n_units, values[0, 0].size))
+        for people, scores, _ in self._chunks(row, values.shape[1], 8):
+            found = lookup[0].take(row[people], axis=0)
             if not self.complete:
-                found *= (scores >= 0).astype(np.float32)
+                found *= (scores[:, None] >= 0).astype(np.float32)
             for score in range(1, len(lookup)):
-                extra = lookup[score].take(row[chunk], axis=0)
-                extra *= (scores == score).astype(np.float32)
+                extra = lookup[score].take(row[people], axis=0)
+                extra *= (scores[:, None] == score).astype(np.float32)
                 found += extra
-            adder = adder_for(unit[chunk], n_units, weights[chunk].astype(np.float32))
-            totals += adder @ found.reshape(len(found), -1)
+            present, own = renumber(unit[people])
+            adder = adder_for(own, len(present), weights[people].astype(np.float32))
+            totals[present] += adder @ found.reshape(len(found), -1)
         return totals.reshape(n_units, -1, len(self.items)).swapaxes(1, 2)
 
-    def _chunks(self, n_rows: int, n_responses: int) -> Iterator[slice]:
-        """Each chunk fills a whole result, so it takes several people for every row of that."""
-        size = max(n_responses // len(self.items), 4 * n_rows)
-        return (slice(start, start + size) for start in range(0, len(self.scores), size))
+    def _chunks(self, row: Array, n_rows: int, n_bytes: int) -> Iterator[tuple[Array | slice, Array, slice]]:
+        """People, their scores and the rows that they reach, where each response will take so many bytes.
+
+        A chunk of people in their own order reaches every row. Where that would cost more than the chunk
+        itself, they are taken in the order of their rows.
+        """
+        size = max(CHUNK_BYTES // (n_bytes * len(self.items)), 1)
+        if n_bytes <= 2 or 4 * n_rows <= size:
+            size = max(size, 4 * n_rows)
+            for start in range(0, len(row), size):
+                yield slice(start, start + size), self.scores[start : start + size], slice(0, n_rows)
+            return
+        order, ranked = sort_keys(row)
+        for start in range(0, len(row), size):
+            people, reached = order[start : start + size], ranked[start : start + size]
+            yield people, self.scores.take(people, axis=0), slice(reached[0], reached[-1] + 1)
 
 
 @dataclass(frozen=True)
@@ -85,19 +103,26 @@ class SparseSheet:
         responses = self.person[part], self.column[part] - start, self.score[part]
         return SparseSheet(self.items[start:stop], self.max_score, *responses)
 
+    def rows(self, people: Array) -> "SparseSheet":
+        position = np.full(max(self.person.max(initial=0), people.max(initial=0)) + 1, -1, dtype=np.int32)
+        position[people] = np.arange(len(people))
+        person = position.take(self.person)
+        kept = np.flatnonzero(person >= 0)
+        return replace(self, person=person[kept], column=self.column[kept], score=self.score[kept])
+
     def count(self, row: Array, n_rows: int, weights: Array | None = None) -> Array:
         shape = self.max_score + 1, n_rows, len(self.items)
         if weights is not None:
             return np.bincount(self._index(row, n_rows), weights.take(self.person), np.prod(shape)).reshape(
                 shape
             )
-        counts = np.zeros(shape, count_type(np.bincount(row)))
+        counts = np.zeros(shape, count_type(np.bincount(row, minlength=n_rows)))
         np.add.at(counts.ravel(), self._index(row, n_rows), counts.dtype.type(1))
         return counts
 
     def total(self, values: Array, row: Array, unit: Array, n_units: int, weights: Array) -> Array:
-        _, n_rows, n_items, depth = values.shape
-        found = values.reshape(-1, depth).take(self._index(row, n_rows), axis=0)
+        _, n_rows, depth, n_items = values.shape
+        found = values.swapaxes(2, 3).reshape(-1, depth).take(self._index(row, n_rows), axis=0)
         target = unit.take(self.person) * np.intp(n_items) + self.column
         totals = adder_for(target, n_units * n_items, weights.take(self.person)) @ found
         return totals.reshape(n_units, n_items, depth)
@@ -155,6 +180,6 @@ def _list_responses(items: Array, max_score: int, parts: list[tuple[Array, Array
     return SparseSheet(items, max_score, by_item.col, by_item.row, by_item.data)
 
 
-def count_type(sizes: Array) -> type[np.integer]:
+def count_type(sizes: Array) -> np.dtype:
     """Counting is bound by memory traffic, so it uses the narrowest type that holds the largest row."""
-    return np.uint16 if sizes.max() <= np.iinfo(np.uint16).max else np.uint32
+    return np.min_scalar_type(sizes[:-1].max(initial=0))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from difpipe.core.arrays import Array
-from difpipe.core.numbering import renumber
+from difpipe.core.numbering import examples_of, renumber
 from difpipe.mh.settings import Thickness
 
 REFERENCE, FOCAL, LEFT_OUT = 0, 1, 2
@@ -49,18 +49,19 @@ class Strata:
     level: Array
 
     def merge(self, counts: Array) -> Array:
-        """Add (scores, groups, cells, ...) up to (scores, groups, strata, ...)."""
+        """Add (scores, groups, cells + 1, ...) up by strata, unless each cell is one already."""
         n_strata = len(self.level)
-        if n_strata == counts.shape[2] and (self.of_cell == np.arange(n_strata)).all():
+        if n_strata + 1 == counts.shape[2] and (self.of_cell == np.arange(n_strata)).all():
             return counts
-        merged = np.zeros((len(counts), 2, n_strata, *counts.shape[3:]))
+        counts = counts[:, :, :-1]
+        merged = np.zeros((len(counts), 2, n_strata, *counts.shape[3:]), np.result_type(counts, np.uint32))
         for score, stratum in enumerate(self.of_cell):
             starts = run_starts(stratum)
             if len(starts) == len(stratum):
                 merged[score][:, stratum] = counts[score]
             else:
                 merged[score][:, stratum[starts]] = np.add.reduceat(
-                    counts[score], starts, axis=1, dtype=float
+                    counts[score], starts, axis=1, dtype=merged.dtype
                 )
         return merged
 
@@ -97,10 +98,11 @@ def assign_cells(
     """The arrays are (people,). `pattern` numbers the combinations of other groups, in controlled MH.
 
     People can share a stratum if they are of one family and their scores are within `reach`, if that is
-    known. Cells with nobody of the other group in reach are set aside, as most are with many variables.
+    known. Cells with nobody of the other group in reach are set aside. In controlled MH, where most are
+    with many variables, their people are left out.
     """
-    n_patterns = 1 if pattern is None else int(pattern.max()) + 1
-    top = max(int(score.max()), 0)
+    n_patterns = 1 if pattern is None else int(pattern.max(initial=0)) + 1
+    top = int(score.max(initial=0))
     reach = top if reach is None else reach
     span = top + reach + 1
     family = form if pattern is None else form * n_patterns + pattern
@@ -108,20 +110,30 @@ def assign_cells(
     row += group * np.intp(len(keys))
     present = np.zeros((3, len(keys)), dtype=bool)
     present.ravel()[row] = True
-    near_reference, near_focal = (_near(keys, keys[present[side]], reach) for side in (REFERENCE, FOCAL))
-    kept = near_reference & near_focal & present[:LEFT_OUT].any(axis=0)
+    kept = _near(keys, present[REFERENCE], reach) & _near(keys, present[FOCAL], reach)
+    kept &= present[REFERENCE] | present[FOCAL]
 
     n_cells = np.count_nonzero(kept)
-    number = np.where(kept, np.cumsum(kept) - 1, n_cells)
-    row = np.concatenate([number, number + n_cells + 1, np.full(len(keys), 2 * n_cells + 2)]).take(row)
-    cell_family, cell_score = np.divmod(keys[kept], span)
+    rows, own = np.full((3, len(keys)), 2 * n_cells + 2), np.flatnonzero(kept)
+    for side in (REFERENCE, FOCAL):
+        if pattern is None:
+            rows[side] = side * (n_cells + 1) + n_cells
+        rows[side, own] = side * (n_cells + 1) + np.arange(n_cells)
+    row = rows.take(row)
+    cell_family, cell_score = np.divmod(keys[own], span)
     return Cells(row, cell_family, cell_family // n_patterns, cell_score)
 
 
-def _near(keys: Array, others: Array, reach: int) -> Array:
-    """Whether one of the sorted `others` is within reach of each key."""
-    following = np.append(others, np.iinfo(np.intp).max)[np.searchsorted(others, keys - reach)]
-    return following <= keys + reach
+def _near(keys: Array, present: Array, reach: int) -> Array:
+    """Whether one of the sorted keys that are `present` is within reach of each."""
+    near = present.copy()
+    for step in range(1, reach + 1):
+        close = keys[step:] - keys[:-step] <= reach
+        if not close.any():
+            break
+        near[step:] |= close & present[:-step]
+        near[:-step] |= close & present[step:]
+    return near
 
 
 def stratify(cells: Cells, bands: Bands | None, max_score: int, add_item: bool) -> Strata:
@@ -129,8 +141,12 @@ def stratify(cells: Cells, bands: Bands | None, max_score: int, add_item: bool) 
     score = cells.score + np.arange(max_score + 1)[:, None] * add_item
     level = score if bands is None else bands.level(cells.form, score)
     span = int(level.max(initial=0)) + 1
-    distinct, of_cell = renumber(cells.family * span + level)
-    return Strata(of_cell, *np.divmod(distinct, span))
+    # Closing the gaps that no score can bridge leaves keys that are dense, and so need no sort.
+    rise, lowest = level - level[0], cells.family * span + level[0]
+    steps = np.minimum(np.diff(lowest, prepend=lowest[:1]), rise.max(initial=0) + 1)
+    of_cell = renumber(np.cumsum(steps) + rise)[1]
+    example = examples_of(of_cell.ravel())
+    return Strata(of_cell, cells.family[example % max(len(lowest), 1)], level.take(example))
 
 
 def run_starts(values: Array) -> Array:

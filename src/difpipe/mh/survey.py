@@ -31,10 +31,19 @@ UNEVEN = 2.0  # The weighting effect from which weights count as very uneven
 class Counted(NamedTuple):
     """A sheet's tables, and the way back from them to its people."""
 
-    people: Array
+    people: Array | slice
     sheet: Sheet
     cells: Cells
     tables: list[Tables]
+
+
+class Weighting(NamedTuple):
+    """One comparison's `weights` (people,), which add up to its sample size, and its `df` (items,)."""
+
+    design: Design
+    weights: Array
+    df: Array
+    uneven: bool
 
 
 def weighting_effect(weights: Array, group: Array) -> Array:
@@ -43,16 +52,8 @@ def weighting_effect(weights: Array, group: Array) -> Array:
     return ratio(size * squares, total**2)
 
 
-def design_errors(
-    design: Design,
-    weights: Array,
-    df: Array,
-    counted: list[Counted],
-    sums: Sums,
-    reestimate: bool,
-    uneven: bool,
-) -> DesignErrors:
-    """`weights` (people,) are the design's, scaled as they were for the tables. `df` is (items,)."""
+def design_errors(weighting: Weighting, counted: list[Counted], sums: Sums, reestimate: bool) -> DesignErrors:
+    design, weights, df, uneven = weighting
     units = np.arange(len(weights)) if design.units is None else design.units.astype(np.intp, copy=False)
     counted = [part for part in counted if part.tables]
     variances = np.full((2, len(sums.focal)), np.nan)
@@ -116,7 +117,7 @@ def _replicate_counts(sheet: Sheet, cells: Cells, by_unit: Array, units: Array, 
     """(scores, rows, items, replicates), from one count by row and unit. `by_unit` is (units, replicates)."""
     pairs, pair = renumber(cells.row * len(by_unit) + units)
     row, unit = np.divmod(pairs, len(by_unit))
-    by_pair = sheet.count(pair, len(pairs), weights).swapaxes(1, 2)
+    by_pair = sheet.count(pair, len(pairs) + 1, weights).swapaxes(1, 2)
     counts = np.zeros((sheet.max_score + 1, cells.n_rows, len(sheet.items), by_unit.shape[1]))
     starts = run_starts(row).tolist()
     for start, stop in zip(starts, [*starts[1:], len(row)], strict=True):
@@ -133,12 +134,15 @@ def _linearized_variances(
     n_units = int(units.max()) + 1 if design.multipliers is None else design.multipliers.shape[1]
     totals = np.zeros((1 if independent else n_units, n_items, 2))
     for people, sheet, cells, parts in counted:
-        influence = np.zeros((sheet.max_score + 1, cells.n_rows, len(sheet.items), 2))
+        # Single precision is ample for a standard error, and halves the memory traffic.
+        by_cell = np.zeros((sheet.max_score + 1, 2, 2, len(sheet.items), len(cells.score) + 1), np.float32)
         for tables in parts:
-            tables.index.put(_influence(tables, sums), cells.by_group(influence))
+            tables.index.put(_influence(tables, sums), by_cell)
+        influence = np.zeros((sheet.max_score + 1, cells.n_rows, 2, len(sheet.items)), np.float32)
+        cells.by_group(influence)[...] = np.moveaxis(by_cell, 4, 2)
         if independent:
             squared_weights = sheet.count(cells.row, cells.n_rows, weights[people] ** 2)
-            totals[0, sheet.items] += np.einsum("krj,krjm->jm", squared_weights, influence**2)
+            totals[0, sheet.items] += np.einsum("krj,krmj->jm", squared_weights, influence**2)
         else:
             present, unit = renumber(units[people])
             found = sheet.total(influence, cells.row, unit, len(present), weights[people])
@@ -151,7 +155,7 @@ def _linearized_variances(
 
 
 def _influence(tables: Tables, sums: Sums) -> Array:
-    """(scores, groups, tables, 2): how a unit of weight moves the log odds ratio and the score difference.
+    """(scores, groups, 2, tables): how a unit of weight moves the log odds ratio and the score difference.
 
     The first is the derivative of Σ(AD − αBC)/N over ΣAD/N. The second holds the strata's shares fixed.
     Both rest on residuals from a stratum's own mean, which among n people are too small by √((n − 1)/n).
@@ -161,19 +165,19 @@ def _influence(tables: Tables, sums: Sums) -> Array:
     n_reference, n_focal = a[0] + b[0], c[0] + d[0]
     size, people = n_reference + n_focal, tables.people.sum(axis=(0, 1))
     correction = np.sqrt(people / (people - 1))
-    influence = np.empty((*counts.shape, 2))
+    influence = np.empty((len(counts), 2, 2, len(item)))
 
     odds_ratio = ratio(sums.for_reference, sums.for_focal)[item]
     above = np.tri(len(counts), len(counts) - 1, -1)
     balance = (a * d - odds_ratio * b * c).sum(axis=0) / size
     scale = correction * ratio(1.0, sums.for_reference)[item] / size
-    influence[:, REFERENCE, :, 0] = (above @ d - (1 - above) @ c * odds_ratio - balance) * scale
-    influence[:, FOCAL, :, 0] = ((1 - above) @ a - above @ b * odds_ratio - balance) * scale
+    influence[:, REFERENCE, 0] = (above @ d - (1 - above) @ c * odds_ratio - balance) * scale
+    influence[:, FOCAL, 0] = ((1 - above) @ a - above @ b * odds_ratio - balance) * scale
 
     difference = ratio(sums.difference, sums.focal)[item]
     reference_mean = ((a + c).sum(axis=0) - difference * n_focal) / size
     residual = np.arange(len(counts))[:, None] - reference_mean
     scale = correction / sums.focal[item]
-    influence[:, REFERENCE, :, 1] = -residual * (scale * n_focal / n_reference)
-    influence[:, FOCAL, :, 1] = (residual - difference) * scale
+    influence[:, REFERENCE, 1] = -residual * (scale * n_focal / n_reference)
+    influence[:, FOCAL, 1] = (residual - difference) * scale
     return influence
