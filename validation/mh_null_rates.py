@@ -11,7 +11,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from difpipe.core.classes import ALPHA
+from difpipe.core.classes import ALPHA, FLAGGED
+from difpipe.core.responses import NOT_ADMINISTERED, Booklet
 from difpipe.core.sample import Sample
 from difpipe.mh.analysis import analyse
 from difpipe.mh.settings import MHSettings
@@ -49,6 +50,25 @@ def with_field_test(sample: Sample) -> Sample:
     return Sample(replace(sample.responses, items=items), sample.groups, sample.design)
 
 
+def with_own_form(lacking: int, share: float = 1.0, gaps: float = 0.0) -> Callable[[Sample], Sample]:
+    """A share of the first focal group get booklets of their own, which lack every `lacking`-th item."""
+
+    def prepare(sample: Sample) -> Sample:
+        rng, booklets = np.random.default_rng(0), []
+        moved = (sample.groups.codes[:, 0] == 1) & (rng.random(sample.responses.n_people) < share)
+        for booklet in sample.responses.booklets:
+            own, kept = moved[booklet.people], booklet.items % lacking != lacking - 1
+            codes = booklet.codes[own][:, kept]
+            codes[rng.random(codes.shape) < gaps] = NOT_ADMINISTERED
+            booklets += [
+                replace(booklet, people=booklet.people[~own], codes=booklet.codes[~own]),
+                Booklet(f"{booklet.name} adapted", booklet.people[own], booklet.items[kept], codes),
+            ]
+        return Sample(replace(sample.responses, booklets=tuple(booklets)), sample.groups, sample.design)
+
+    return prepare
+
+
 @dataclass(frozen=True)
 class Case:
     name: str
@@ -76,6 +96,19 @@ CASES = [
     Case("Fay, 14 booklets of 290", BOOKLETS, 8, prepare=with_fay),
     Case("weights alone", replace(BASE, weight_sd=0.6), 100),
     Case("weights, 40 focal people", replace(BASE, people=2000, focal_share=0.02, weight_sd=0.4), 100),
+    Case("weights with log SD 2", replace(BASE, weight_sd=2), 60),
+    Case("weights with log SD 3", replace(BASE, weight_sd=3), 60),
+    Case("a translated form", BASE, 60, prepare=with_own_form(1000)),
+    Case("a group's form lacks a fifth", BASE, 60, prepare=with_own_form(5)),
+    Case("a group's form lacks half", BASE, 100, prepare=with_own_form(2)),
+    Case("a third of a group on a shorter form", BASE, 60, prepare=with_own_form(10, 1 / 3)),
+    Case("a group's own 14 booklets, jackknife", BOOKLETS, 8, prepare=with_own_form(10)),
+    Case(
+        "gaps in one group",
+        replace(BASE, focal_share=(0.1, 0.5, 0.5)),
+        40,
+        prepare=with_own_form(1000, gaps=0.1),
+    ),
     Case("5% scattered gaps", replace(LARGE, gaps=0.05), 30),
     Case("5% gaps, 300 people", replace(BASE, people=300, gaps=0.05), 100),
     Case("5% gaps, varying slopes", replace(LARGE, gaps=0.05, slope_sd=0.3), 30),
@@ -101,13 +134,16 @@ def rates(case: Case) -> dict[str, float]:
     table = pd.concat(tables)
     weaker = table[table.variable == table.variable.iloc[0]]
     found = {label: (table[column].dropna() < ALPHA).mean() for column, label in TESTS.items()}
+    found["B or C"] = table.dif_class[table.p.notna()].isin(FLAGGED).mean()
     return {"tests": table.p.count(), "1 SD apart": (weaker.p.dropna() < ALPHA).mean()} | found
 
 
 def main() -> int:
-    results = pd.DataFrame([rates(case) for case in CASES], index=[case.name for case in CASES])
+    """Arguments choose the cases whose names hold them."""
+    cases = [case for case in CASES if any(word in case.name for word in sys.argv[1:] or [""])]
+    results = pd.DataFrame([rates(case) for case in cases], index=[case.name for case in cases])
     inside = results[["MH", "1 SD apart"]].apply(lambda rate: rate.between(*TARGET)).all(axis=1)
-    missed = np.array([case.targeted for case in CASES]) & ~inside
+    missed = np.array([case.targeted for case in cases]) & ~inside
     print(results.round(3).assign(target=np.where(missed, "MISSED", "")).to_string())
     return int(missed.any())
 

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from difpipe.mh import matching as matching_module
 from difpipe.mh.analysis import analyse, screen
 from difpipe.mh.equating import equated_totals
 from difpipe.mh.matching import match
@@ -44,6 +45,16 @@ def test_gaps_and_adaptive_tests_are_equated_by_default(change):
 @pytest.mark.parametrize("change", [{}, {"booklets": 10}, {"out_of_time": (0.02, 0.05)}])
 def test_fixed_forms_are_matched_on_the_raw_total(change):
     assert match(generate(replace(PLANTED, **change), 1).responses, DEFAULTS).method == "total"
+
+
+def test_a_large_test_is_calibrated_on_part_of_its_people_whatever_their_order(sample_of, monkeypatch):
+    sample = generate(replace(PLANTED, items=20, gaps=0.1), 1)
+    whole = match(sample.responses, DEFAULTS)
+    monkeypatch.setattr(matching_module, "CALIBRATED", 1500)
+    codes, groups = sample.codes(), sample.groups.codes
+    one, other = (match(sample_of(codes[::way], groups[::way]).responses, DEFAULTS) for way in (1, -1))
+    np.testing.assert_array_equal(one.slope, other.slope)
+    assert (one.slope != whole.slope).all() and np.corrcoef(one.score, whole.score)[0, 1] > 0.995
 
 
 def test_refusing_to_equate_scattered_gaps_is_warned_of():

@@ -130,4 +130,7 @@ def _merge(counts: Array, strata: Strata, columns: Array) -> tuple[Array, Array]
 def _take(merged: Array, places: Array) -> Array:
     """(scores, groups, places, ...), where a place counts through the strata and, within each, the items."""
     flat = merged.reshape(len(merged), 2, merged.shape[2] * merged.shape[3], *merged.shape[4:])
-    return np.array([own.take(places, axis=1) for own in flat], dtype=float)
+    taken = np.empty((len(flat), 2, len(places), *flat.shape[3:]))
+    for score, own in enumerate(flat):
+        taken[score] = own.take(places, axis=1)
+    return taken

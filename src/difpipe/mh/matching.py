@@ -20,6 +20,7 @@ from difpipe.mh.strata import quantile_band
 RARE_SHARE, RARE_FORM = 0.2, 50
 MOST_OUTSIDE_LEVELS, PEOPLE_PER_OUTSIDE_LEVEL = 100, 40
 FEWEST_SHARED = 5  # Items that two different forms must share, for their total to match people
+CALIBRATED = 20_000  # Answers to an item, beyond which its parameters would hardly move an equated total
 CHUNK_RESPONSES = 2**19
 
 
@@ -125,7 +126,7 @@ def _length_forms(responses: Responses, pooled: bool, n_answered: Array) -> Arra
 def _match_equated(responses: Responses, settings: MHSettings) -> Matching:
     from difpipe.models.estimation.calibration import calibrate
 
-    calibration, operational = calibrate(responses), ~responses.items.field_test
+    calibration, operational = calibrate(_thinned(responses)), ~responses.items.field_test
     # Booklets too small to match within, such as the paths of an adaptive test, share the equated scale.
     sizes = np.array([len(pool.people) for pool in pool_booklets(responses)])
     pooled = len(sizes) > 1 and bool(sizes[sizes < RARE_FORM].sum() > RARE_SHARE * sizes.sum())
@@ -145,6 +146,27 @@ def _match_equated(responses: Responses, settings: MHSettings) -> Matching:
     )
     notes = [note] if calibration.converged else [note, doubt]
     return Matching("equated", pooled, form, score, np.empty(0), *parameters, notes)
+
+
+def _thinned(responses: Responses) -> Responses:
+    """Every k-th person of a large test, as long as each operational item keeps CALIBRATED answers.
+
+    People are taken in an order that their answers decide, so the order of the files does not matter.
+    """
+    if responses.n_people < 2 * CALIBRATED:
+        return responses
+    answers = np.zeros(len(responses.items), dtype=np.intp)
+    for booklet in responses.booklets:
+        answers[booklet.items] += is_response(booklet.codes).sum(axis=0, dtype=np.int32)
+    booklets, n_people = [], 0
+    for booklet in responses.booklets:
+        own = answers[booklet.items[~responses.items.field_test[booklet.items]]]
+        step = max(own.min(initial=len(booklet.people) * CALIBRATED) // CALIBRATED, 1)
+        mixing = np.random.default_rng(0).integers(2**31, size=len(booklet.items))
+        codes = booklet.codes[np.argsort(np.einsum("pj,j->p", booklet.codes, mixing))[step // 2 :: step]]
+        booklets.append(replace(booklet, people=n_people + np.arange(len(codes)), codes=codes))
+        n_people += len(codes)
+    return replace(responses, booklets=tuple(booklets))
 
 
 def _match_outside(outside: Array, name: str) -> Matching:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 
 from difpipe.core.arrays import Array
 from difpipe.core.numbering import adder_for, renumber, sort_keys
@@ -55,19 +55,20 @@ class DenseSheet:
 
     def total(self, values: Array, row: Array, unit: Array, n_units: int, weights: Array) -> Array:
         """Weighted sums (units, items, m) of each response's entry in `values` (scores, rows, m, items)."""
-        lookup = [values[0], *(own - values[0] for own in values[1:])]
-        totals = np.zeros((n_units, values[0, 0].size))
-        for people, scores, _ in self._chunks(row, values.shape[1], 8):
-            found = lookup[0].take(row[people], axis=0)
-            if not self.complete:
-                found *= (scores[:, None] >= 0).astype(np.float32)
-            for score in range(1, len(lookup)):
-                extra = lookup[score].take(row[people], axis=0)
-                extra *= (scores[:, None] == score).astype(np.float32)
-                found += extra
+        n_rows, weights = values.shape[1], weights.astype(np.float32)
+        # Everyone is first taken to have scored 0, which needs no look at their scores.
+        by_row = coo_array((weights, (unit, row)), shape=(n_units, n_rows))
+        totals = (by_row @ values[0].reshape(n_rows, -1)).astype(float)
+        changes = [(score, values[score] - values[0]) for score in range(1, len(values))]
+        if not self.complete:
+            changes.append((-1, -values[0]))
+        for people, scores, _ in self._chunks(row, n_rows, 8):
             present, own = renumber(unit[people])
-            adder = adder_for(own, len(present), weights[people].astype(np.float32))
-            totals[present] += adder @ found.reshape(len(found), -1)
+            adder = adder_for(own, len(present), weights[people])
+            for score, change in changes:
+                found = change.take(row[people], axis=0)
+                found *= (scores < 0 if score < 0 else scores == score).astype(np.float32)[:, None]
+                totals[present] += adder @ found.reshape(len(found), -1)
         return totals.reshape(n_units, -1, len(self.items)).swapaxes(1, 2)
 
     def _chunks(self, row: Array, n_rows: int, n_bytes: int) -> Iterator[tuple[Array | slice, Array, slice]]:
