@@ -17,11 +17,14 @@ MIRT_WITHIN = 0.01  # Both stop early at their default tolerance. The tests comp
 # 0.02, so its answer comes from a second run on a finer one.
 DEFAULT_NODES, FINE_NODES = 21, 41
 LAVAAN_WITHIN = 0.002
+GUESSING_WITHIN = 0.5  # In SEs. mirt stops early, and has no priors on intercepts and shifts.
+PLANTED = tuple(Planted(5 + 2 * k, k % 5, 0.6) for k in range(15))
 
 
 def run(quick: bool) -> list[Result]:
     return [
         *against_mirt(2_000 if quick else 20_000),
+        with_guessing(2_000 if quick else 20_000),
         against_lavaan(30),
         *(purification(*case) for case in [(1_000, 30, "linear"), (1_000, 30, "2pl"), (20_000, 40, "2pl")]),
     ]
@@ -29,7 +32,7 @@ def run(quick: bool) -> list[Result]:
 
 def against_mirt(people: int) -> list[Result]:
     """The whole default analysis of five variables, against one fit for one variable."""
-    sample = simulated(people, 40, 5, planted=tuple(Planted(5 + 2 * k, k % 5, 0.6) for k in range(15)))
+    sample = simulated(people, 40, 5, planted=PLANTED)
     responses, groups = sample.frames()
     ours = time_call(lambda: difpipe.mimic(responses, groups), memory=True)
     same_fit = difpipe.mimic(
@@ -55,6 +58,30 @@ def against_mirt(people: int) -> list[Result]:
             )
         )
     return results
+
+
+def with_guessing(people: int) -> Result:
+    """The whole `3pl` analysis of five variables, against one 3PL fit for one variable."""
+    sample = simulated(people, 40, 5, guessing=0.2, planted=PLANTED)
+    responses, groups = sample.frames()
+    ours = time_call(lambda: difpipe.mimic(responses, groups, model="3pl"), memory=True)
+    theirs, agrees, note = ask_peer("guessing.R", sample, ANCHORS), None, ""
+    if theirs:
+        anchors = responses.columns[:ANCHORS]
+        same = difpipe.mimic(responses, groups[["g1"]], model="3pl", method="constant", anchors=anchors)
+        gap = ((same["estimate"] - theirs["estimate"]) / same["se"])[ANCHORS:].abs().max(skipna=False)
+        agrees, note = bool(gap <= GUESSING_WITHIN), f"that fit's effects within {gap:.2f} SE"
+    return Result(
+        f"`3pl` p-DFTD, {people:,} × 40 × 5",
+        "Python",
+        ours.seconds,
+        "R's mirt, one two-group 3PL fit",
+        theirs and theirs["seconds"],
+        target=10,
+        agrees=agrees,
+        peak_mib=ours.peak_mib,
+        note=note,
+    )
 
 
 def against_lavaan(items: int) -> Result:

@@ -1,4 +1,4 @@
-"""With one grouping variable, `2pl` and `rasch` are two-group models that mirt can fit."""
+"""With one grouping variable, `2pl`, `3pl` and `rasch` are two-group models that mirt can fit."""
 
 import numpy as np
 import pytest
@@ -50,3 +50,13 @@ def test_the_score_test_of_slopes_finds_what_mirts_refits_find(data, answer, nam
     # One step from equal slopes is not a refit, and its SE is taken at equal slopes, not at the estimate.
     np.testing.assert_allclose(ours["log_slope_ratio"], ratio, rtol=0.05, atol=0.002)
     np.testing.assert_allclose(ours["se"][~significant], se[~significant], rtol=0.03)
+
+
+def test_3pl_gives_mirts_effects_and_impact_under_the_same_priors(data, answer, assert_agrees):
+    scores, people = data("guessing")
+    ours = difpipe.mimic_details(scores, people[["g1"]], model="3pl", method="constant", anchors=ANCHORS)
+    within = {"estimate_within": 0.01, "se_within": 0.05}
+    assert_agrees(ours.table, answer("mirt_guessing", "guessing"), **within)
+    impact = answer("mirt_guessing_impact", "guessing")
+    assert_agrees(ours.impact, impact, "mean_difference", "mean_se", **within)
+    assert_agrees(ours.impact, impact, "spread_ratio", "spread_se", **within)

@@ -88,8 +88,8 @@ def _fitted(likelihood: Likelihood, values: Array) -> list[Note]:
     if len(index.population) > RANDOM:
         share = np.average(expit(likelihood.x @ values[index.population[RANDOM]]), weights=likelihood.mass)
         text = (
-            "MIMIC lets ability be skewed in each group, and allows for people who answer at random. "
-            f"They seem to be {'under 0.5%' if share < 0.005 else f'about {share:.0%}'} of the sample."
+            "MIMIC allows for skewed ability in each group, and for people whose answers look random to it: "
+            f"{'under 0.5%' if share < 0.005 else f'about {share:.0%}'} of the sample."
         )
         notes.append(Note("flexible_ability", text))
     return notes
