@@ -141,3 +141,10 @@ def test_a_code_that_also_fills_whole_rows_is_not_drafted_to_score_zero(frame, d
     data.loc[100:103, ITEMS] = "-"
     text, config = drafted(data=data)
     assert codes_of(config) == ([], [], []) and '# omitted: ["-"] # decide' in text
+
+
+def test_numbered_flags_beside_the_items_do_not_enter_the_total(frame, drafted, assert_clean, tmp_path):
+    flags = {f"ACC{at}": (np.arange(120) % (4 + at) == 0) * (1 - frame["Q1"]) for at in range(1, 4)}
+    text, config = drafted(data=frame.assign(**flags))
+    assert_clean(check(config, tmp_path))
+    assert "decide: 'ACC1', 'ACC2' and 'ACC3' do not go with the scores" in text

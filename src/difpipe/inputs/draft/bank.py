@@ -7,7 +7,7 @@ from functools import cached_property
 
 from difpipe.inputs.draft import guesses
 from difpipe.inputs.draft.lines import Line, Setting
-from difpipe.inputs.draft.profile import Profile
+from difpipe.inputs.draft.profile import SAMPLE_ROWS, Profile
 from difpipe.inputs.scoring.bank import rule_columns
 from difpipe.inputs.text import bare, folded, quoted
 
@@ -33,6 +33,7 @@ _BUNDLE = re.compile(
     r"passage|stimul|testlet|standard|strand|domain|content|topic|claim|categ|type|format|skill|unit"
 )
 FEWEST_NAMED = 3
+MOST_COLUMNS = 100
 
 
 @dataclass(frozen=True)
@@ -103,10 +104,8 @@ def _rule_columns(profile: Profile, headers: set[str]) -> dict[str, str]:
     for rule, names in HEADERS.items():
         if rule not in columns.values() and (name := profile.named(*names)):
             columns[name] = rule
-    own = {folded(name) for name in profile.names}
-    named = {
-        name: len({*map(folded, profile.texts(name, 2000))} & (headers - own)) for name in profile.names[:100]
-    }
+    others = headers - {folded(name) for name in profile.names}
+    named = {name: len(_values(profile, name) & others) for name in profile.names[:MOST_COLUMNS]}
     item = next((name for name, rule in columns.items() if rule == "item"), None)
     best = max(named, key=named.__getitem__, default=None)
     if best and named[best] >= max(FEWEST_NAMED, named.get(item or "", 0) + 1):
@@ -119,3 +118,12 @@ def _rule_columns(profile: Profile, headers: set[str]) -> dict[str, str]:
         return columns
     is_long = guesses.long_columns(profile) and guesses.ids(profile, item)
     return columns if len(columns) > 1 and not is_long else {}
+
+
+def _values(profile: Profile, name: str) -> set[str]:
+    """A column's folded values, unless it has so few that it is a response or a group."""
+    if name not in profile.counts:
+        return set(map(folded, profile.texts(name, SAMPLE_ROWS)))
+    return (
+        set(map(folded, profile.counts[name])) if 20 * len(profile.counts[name]) > profile.n_rows else set()
+    )

@@ -93,6 +93,8 @@ def _responses(test: DraftedTest, repeats: list[Line]) -> list[Line]:
         lines.append(Setting("booklet", booklet, f"{GUESS}: {count} booklets"))
     if not test.in_bank:
         lines += _items(test.items, test)
+        if unrelated := first.columns.unrelated:
+            lines.append(f"{DECIDE}: {quoted(unrelated, 4)} do not go with the scores, and are left out.")
     elif first.patterns and first.is_string:
         lines.append(Setting("items", first.patterns, ""))
     return lines

@@ -6,8 +6,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 
+import numpy as np
+
+from difpipe.core.arrays import Array
 from difpipe.inputs.checks.plausibility import parts_by_item
-from difpipe.inputs.draft.profile import Profile
+from difpipe.inputs.checks.stray_codes import is_code_like
+from difpipe.inputs.draft.profile import SAMPLE_ROWS, Profile
+from difpipe.inputs.read.columns import levels
 from difpipe.inputs.text import canonical, folded, number
 
 _TIMSS_ITEM = re.compile(r"([MS][EPNQ]?)\d\d(\d{3,4}|[A-Z]\d\d)[A-Z]{0,2}", re.IGNORECASE)
@@ -23,6 +28,8 @@ _NOT_AN_ITEM = re.compile(
     r"w_|w(ei)?g(h)?t|pv\d|jk|rep\d|rt_?\d|time|race|ethnic|.*[\W_](time|rt)$", re.IGNORECASE
 )
 MOST_ITEM_VALUES = 20
+FEWEST_PEOPLE = 100
+RELATED = 0.15  # a correlation
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,7 @@ class ItemColumns:
     tests: dict[str, list[str]]
     study: str = ""
     parts: list[str] = field(default_factory=list)
+    unrelated: list[str] = field(default_factory=list)
 
     @property
     def items(self) -> list[str]:
@@ -61,11 +69,12 @@ def item_columns(profile: Profile, in_bank: list[str]) -> ItemColumns:
         n for n in filled if len(profile.counts[n]) <= MOST_ITEM_VALUES and not _NOT_AN_ITEM.match(n)
     ]
     guessed = _numbered_families(profile, candidates) or _longest_run(profile, candidates)
-    chosen = {*guessed, *in_bank}
+    unrelated = [name for name in _unrelated(profile, guessed) if name not in in_bank]
+    chosen = {*guessed, *in_bank} - set(unrelated)
     items = [name for name in profile.names if name in chosen]
     parts = {part for own in parts_by_item(items).values() for part in own} - set(in_bank)
     tests = {"test": [name for name in items if name not in parts]} if items else {}
-    return ItemColumns(tests, parts=[name for name in items if name in parts])
+    return ItemColumns(tests, parts=[name for name in items if name in parts], unrelated=unrelated)
 
 
 def _iea_subjects(profile: Profile, names: list[str]) -> dict[str, list[str]]:
@@ -128,6 +137,38 @@ def _numbered_families(profile: Profile, names: list[str]) -> list[str]:
     return [
         name for name in names if name in chosen or (name in numbered and _scale(profile, name) in scales)
     ]
+
+
+def _unrelated(profile: Profile, names: list[str]) -> list[str]:
+    """The families, such as ACC1 to ACC6, whose values do not rise with the scores of the largest family."""
+    families = defaultdict(list)
+    for name in names:
+        families[folded(re.split(r"\d", name)[0])].append(name)
+    main, *others = sorted(families.values(), key=len, reverse=True) or [[]]
+    if not others or not all("0" in _scale(profile, name) for name in main):
+        return []
+    total, unrelated = _mean_score(profile, main), []
+    for own in (own for own in others if len(own) > 2):
+        mean = _mean_score(profile, own)
+        both = np.isfinite(total + mean)
+        if (
+            both.sum() >= FEWEST_PEOPLE
+            and np.cov(total[both], mean[both])[0, 1] <= RELATED * total[both].std() * mean[both].std()
+        ):
+            unrelated += own
+    return unrelated
+
+
+def _mean_score(profile: Profile, names: list[str]) -> Array:
+    """(people,) the first rows' mean over the values that are numbers and no missing codes, or NaN."""
+    columns = []
+    for name in names:
+        found = levels(profile.head[name][:SAMPLE_ROWS])
+        amounts = (number(canonical(value)) for value in found.values)
+        columns.append(
+            np.array([np.nan if a is None or is_code_like(a) else a for a in amounts])[found.index]
+        )
+    return np.ma.masked_invalid(columns).mean(axis=0).filled(np.nan)
 
 
 def _scale(profile: Profile, name: str) -> frozenset[str]:
