@@ -17,4 +17,8 @@ rule all:
         rules.publish.output,
 
 
+onsuccess:
+    cycle.succeeded()
+
+
 cycle.prepare(rules, rules.publish.output[0])

@@ -11,7 +11,9 @@ from typer.testing import CliRunner
 
 from difpipe.cli.main import app
 from difpipe.core.errors import InputError
+from difpipe.workflow.files import PARTIAL
 from difpipe.workflow.jobs import job_file, receipt_file
+from difpipe.workflow.launcher import progress
 from difpipe.workflow.launcher.launch import snakemake_command
 
 MODULE = """
@@ -114,3 +116,15 @@ def test_the_users_snakemake_options_win(tmp_path):
     assert "greedy" not in snakemake_command(tmp_path, tmp_path, ["--scheduler=ilp"])
     command = snakemake_command(tmp_path, tmp_path, ["--profile", "slurm"])
     assert command[command.index("--profile") + 1].endswith("config/profiles/slurm")
+
+
+def test_a_long_run_says_how_far_it_is_whenever_that_changes(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "LINE_SECONDS", 0)
+    receipts, job = [tmp_path / "a", tmp_path / "b"], tmp_path / f"{PARTIAL}math_3.fit.x1"
+    events = [job.mkdir, list, receipts[0].touch, job.rmdir]
+    progress.show_progress(lambda: not events or bool(events.pop(0)()), receipts, tmp_path)
+    assert capsys.readouterr().err.splitlines() == [
+        "0 of 2 jobs done; running math_3 fit",
+        "1 of 2 jobs done; running math_3 fit",
+        "1 of 2 jobs done",
+    ]

@@ -155,6 +155,11 @@ class CycleRun:
         if pending and self._lock is not None and not internals.uses_environments(self._workflow):
             _held.enter_context(fork_server()).join(self._lock)
 
+    def succeeded(self) -> None:
+        """Tell `difpipe run` that the last job has ended."""
+        if self._handed:
+            (self._handed / paths.SUCCEEDED).touch()
+
     @cached_property
     def _changed(self) -> str:
         """A dry run alters nothing, so a new file elsewhere stands for the description of a changed job."""

@@ -38,6 +38,7 @@ def locked(path: Path, waiting: Callable[[], object] = lambda: None, keep: bool 
         claim.unlink(missing_ok=True)
         if not keep:
             path.unlink(missing_ok=True)
+        fcntl.flock(descriptor, fcntl.LOCK_UN)  # Also for a child that has yet to end.
         os.close(descriptor)
 
 

@@ -13,6 +13,7 @@ ERRORS = "difpipe.errors"
 LOG = "snakemake.log"
 PLAN = "plan.json"
 TO_DO = "to_do.json"
+SUCCEEDED = "snakemake.succeeded"
 JOBS = "_jobs"
 MESSAGES = "messages.json"
 LONGEST_NAME = 80

@@ -5,10 +5,13 @@ import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from difpipe.workflow.launcher.progress import has_ended, show_progress
+from difpipe.workflow.launcher.progress import show_progress
 from difpipe.workflow.launcher.slurm import slurm_options, uses_slurm
+from difpipe.workflow.paths import SUCCEEDED
 from difpipe.workflow.software import workflow_root
 
 # The key of Snakemake's config by which `difpipe run` passes on the run that it has begun.
@@ -21,6 +24,7 @@ QUESTIONS = {
 }
 # As in profiles/default: difpipe has its own lock, and knows by itself what is out of date.
 ALWAYS = ("--nolock", "--rerun-incomplete", "--rerun-triggers", "mtime")
+POLL_SECONDS = 0.05
 
 
 def only_asks(options: Sequence[str]) -> bool:
@@ -38,6 +42,8 @@ def snakemake_command(snakefile: Path, directory: Path, options: Sequence[str]) 
             options += ["--cores", "all"]
         if "--scheduler" not in options:
             options += ["--scheduler", "greedy"]  # The default starts a solver for each choice of jobs.
+    if "--workflow-profile" not in options:
+        options += ["--workflow-profile", "none"]  # ALWAYS says the same, and is quicker to read.
     location = ["--snakefile", str(snakefile), "--directory", str(directory)]
     return [sys.executable, "-P", "-m", "snakemake", *options, *ALWAYS, *location]
 
@@ -74,27 +80,27 @@ def run_snakemake(
     command = snakemake_command(snakefile, directory, options)
     command += slurm_options(command) if uses_slurm(command) else []
     log.parent.mkdir(parents=True, exist_ok=True)
-    with (
-        log.open("w") as file,
-        subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=file,
-            stderr=file,
-            pass_fds=pass_fds,
-            env=_environment(directory),
-        ) as process,
-    ):
-        try:
-            files, ended = None, False
-            while files is None and not ended:
-                ended, files = has_ended(process, 0.02), pending()
-            if files:
-                show_progress(process, files, directory)
-            return process.wait()
-        except KeyboardInterrupt:
-            process.wait()  # Snakemake had the same signal, and is cancelling its cluster jobs.
-            raise
+    (directory / SUCCEEDED).unlink(missing_ok=True)
+    with log.open("w") as file:
+        streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file}
+        process = subprocess.Popen(command, pass_fds=pass_fds, env=_environment(directory), **streams)
+    reports = any(option.startswith("--report") for option in options)
+
+    def has_ended(patience: float) -> bool:
+        """After its last job, Snakemake idles for a second on its rate limiter. Nobody need wait for that."""
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(patience)
+        return process.returncode is not None or (not reports and (directory / SUCCEEDED).exists())
+
+    try:
+        files, ended = None, False
+        while files is None and not ended:
+            ended, files = has_ended(POLL_SECONDS), pending()
+        show_progress(partial(has_ended, POLL_SECONDS), files or [], directory)
+    except BaseException:
+        process.wait()  # After Ctrl-C, Snakemake had the same signal, and is cancelling its cluster jobs.
+        raise
+    return process.returncode or 0
 
 
 def log_tail(log: Path, most: int = 12) -> str:
