@@ -25,11 +25,15 @@ NO_ERROR = 1e-6  # A standard error below this is rounding: the design never var
 
 
 class DesignErrors(NamedTuple):
-    """A sample design's SEs of the log odds ratio and the score difference, and their df, each (items,)."""
+    """A sample design's SEs of the log odds ratio and the score difference, and their df, each (items,).
+
+    `least_effect` is the design effect that very uneven weights alone give a test that has no strata.
+    """
 
     log_odds: Array
     difference: Array
     df: Array
+    least_effect: float
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ def estimate(
     errors: DesignErrors | None = None,
 ) -> Estimates:
     deviation = margins.deviation()
-    df = np.inf if errors is None else errors.df
+    df, least_effect = (np.inf, 0.0) if errors is None else (errors.df, errors.least_effect)
     status = _status(sums, margins, deviation, min_group, errors)
     infinite = status == Status.INFINITE.value
     shown = np.where((status == Status.OK.value) | infinite, 1.0, np.nan)
@@ -128,7 +132,7 @@ def estimate(
         dif_class=np.where(infinite & (dif_class == "A"), NO_CLASS, dif_class),
         status=status,
         lost=1 - (sums.matched_reference + sums.matched_focal) / (n_reference + n_focal),
-        design_effect=np.where(infinite, np.nan, (log_se / simple_se) ** 2),
+        design_effect=np.where(infinite, np.nan, np.maximum((log_se / simple_se) ** 2, least_effect)),
     )
 
 

@@ -17,12 +17,13 @@ from difpipe.mh.estimates import Estimates, estimate
 from difpipe.mh.forms import Forms
 from difpipe.mh.matching import Matching, score_without
 from difpipe.mh.pools import pool_booklets
+from difpipe.mh.replicates import Replicates
 from difpipe.mh.settings import MHSettings
 from difpipe.mh.sheets import Sheet, make_sheets
 from difpipe.mh.sides import Part, Sides
 from difpipe.mh.strata import FOCAL, LEFT_OUT, QUANTILES, REFERENCE, Bands, assign_cells
 from difpipe.mh.sums import Margins, Sums, add_up
-from difpipe.mh.survey import UNEVEN, Counted, Weighting, design_errors, replicate_rows, weighting_effect
+from difpipe.mh.survey import Counted, Weighting, design_errors, weighting_effect
 
 # Regressions and curves treat each form on its own, so they leave out the rare ones.
 COMMON_FORM_PEOPLE, COMMON_FORM_SHARE = 30, 0.01
@@ -83,8 +84,8 @@ class Counter:
         )
         groups = group == REFERENCE, group == FOCAL
         df = degrees_of_freedom(self.design, self.booklets, len(self.items), groups)
-        uneven = bool(weighting_effect(weights, group).max() > UNEVEN)
-        return Sides(group, parts, Weighting(self.design, weights.astype(float, copy=False), df, uneven))
+        effect = float(weighting_effect(weights, group).max())
+        return Sides(group, parts, Weighting(self.design, weights.astype(float, copy=False), df, effect))
 
     def plain(self, sides: Sides, dropped: Array) -> MHPass:
         score = self.matching.score
@@ -93,20 +94,25 @@ class Counter:
         add_item, margins = self._added(dropped), Margins(len(self.items))
         counted: list[Counted] = []
         curves: list[Tables] = []
+        replicates = sides.replicates(len(self.items))
         for number, part in enumerate(sides.parts):
             bands = self._bands(number, score)
             cells = assign_cells(
                 self.matching.form[part.people], score[part.people], sides.group[part.people]
             )
-            for counts in sides.count(part, cells, replicate_rows(self.design, cells)):
+            for counts in (
+                replicates.count(part.people, part.sheets, cells) if replicates else sides.count(part, cells)
+            ):
                 margins.add(counts)
                 counted.append(
                     Counted(part.people, counts.sheet, cells, list(counts.tables(bands, add_item)))
                 )
+                if replicates:
+                    replicates.add(counted[-1].tables)
                 if self.settings.diagnostics:
                     curves += counts.tables(None, add_item, self._common_forms[number])
         tables = [own for part in counted for own in part.tables]
-        estimates = self._estimate(sides, add_up(tables, len(self.items)), margins, counted, reestimate=True)
+        estimates = self._estimate(sides, add_up(tables, len(self.items)), margins, counted, replicates)
         return MHPass(estimates, dropped, score, margins, tables, curves)
 
     def controlled(self, comparison: int, sides: Sides, plain: MHPass) -> Estimates:
@@ -130,12 +136,12 @@ class Counter:
             matched = cells.row < cells.n_rows - 1
             if (fewer := part.only(matched)) is not part:
                 cells = replace(cells, row=cells.row[matched])
-            for counts in sides.count(fewer, cells, cells.n_rows):
+            for counts in sides.count(fewer, cells):
                 tables: Iterable[Tables] = counts.tables(bands, add_item)
                 if self.design is not None:  # Otherwise they are many, and not needed again.
                     counted.append(Counted(fewer.people, counts.sheet, cells, tables := list(tables)))
                 sums += add_up(tables, len(self.items))
-        return self._estimate(sides, Sums(*sums), margins, counted, reestimate=False)
+        return self._estimate(sides, Sums(*sums), margins, counted, None)
 
     @cached_property
     def forms(self) -> Forms:
@@ -179,7 +185,12 @@ class Counter:
         return Bands(self.settings.matching, self.matching.form[people], score[people])
 
     def _estimate(
-        self, sides: Sides, sums: Sums, margins: Margins, counted: list[Counted], reestimate: bool
+        self,
+        sides: Sides,
+        sums: Sums,
+        margins: Margins,
+        counted: list[Counted],
+        replicates: Replicates | None,
     ) -> Estimates:
-        errors = sides.weighting and design_errors(sides.weighting, counted, sums, reestimate)
+        errors = sides.weighting and design_errors(sides.weighting, counted, sums, replicates)
         return estimate(sums, margins, self.items.polytomous, self.min_group, self.classes, errors)

@@ -7,6 +7,7 @@ import numpy as np
 
 from difpipe.core.arrays import Array
 from difpipe.mh.counts import Counts, count_cells, narrow
+from difpipe.mh.replicates import Replicates
 from difpipe.mh.sheets import Sheet
 from difpipe.mh.strata import Cells
 from difpipe.mh.sums import Margins
@@ -37,15 +38,21 @@ class Sides:
     parts: list[Part]
     weighting: Weighting | None = None
 
-    def count(self, part: Part, cells: Cells, n_rows: int) -> Iterator[Counts]:
-        """`n_rows` is the most rows of counts that a sheet will need at once."""
+    def count(self, part: Part, cells: Cells) -> Iterator[Counts]:
         weights = None if self.weighting is None else self.weighting.weights[part.people]
-        return (count_cells(own, cells, weights) for sheet in part.sheets for own in narrow(sheet, n_rows))
+        return (
+            count_cells(own, cells, weights) for sheet in part.sheets for own in narrow(sheet, cells.n_rows)
+        )
+
+    def replicates(self, n_items: int) -> Replicates | None:
+        if self.weighting is None or self.weighting.design.multipliers is None:
+            return None
+        return Replicates(self.weighting.design, self.weighting.weights, n_items)
 
     def margins(self, n_items: int) -> Margins:
         margins, none = Margins(n_items), np.empty(0, dtype=np.intp)
         for part in self.parts:
             unmatched = Cells(self.group[part.people].astype(np.intp), none, none, none)
-            for counts in self.count(part, unmatched, unmatched.n_rows):
+            for counts in self.count(part, unmatched):
                 margins.add(counts)
         return margins

@@ -1,6 +1,6 @@
 """Standard errors for weighted and clustered samples.
 
-With replicate weights, the estimates are taken again in every replicate, all from one further count.
+With replicate weights, the estimates are taken again in every replicate.
 Otherwise they are linearized: each response has an influence on the estimate, and the variance is that of
 the clusters' total influences. Controlled MH, whose strata are too small to reweight, is always linearized.
 
@@ -21,9 +21,10 @@ from difpipe.core.design import Design
 from difpipe.core.numbering import renumber
 from difpipe.mh.counts import Tables
 from difpipe.mh.estimates import DesignErrors
+from difpipe.mh.replicates import Replicates
 from difpipe.mh.sheets import Sheet
-from difpipe.mh.strata import FOCAL, REFERENCE, Cells, run_starts
-from difpipe.mh.sums import Sums, cuts, effect_terms, ratio
+from difpipe.mh.strata import FOCAL, REFERENCE, Cells
+from difpipe.mh.sums import Sums, cuts, ratio
 
 UNEVEN = 2.0  # The weighting effect from which weights count as very uneven
 
@@ -38,12 +39,15 @@ class Counted(NamedTuple):
 
 
 class Weighting(NamedTuple):
-    """One comparison's `weights` (people,), which add up to its sample size, and its `df` (items,)."""
+    """One comparison's `weights` (people,), which add up to its sample size, and its `df` (items,).
+
+    `effect` is the larger of its two groups' weighting effects.
+    """
 
     design: Design
     weights: Array
     df: Array
-    uneven: bool
+    effect: float
 
 
 def weighting_effect(weights: Array, group: Array) -> Array:
@@ -52,25 +56,24 @@ def weighting_effect(weights: Array, group: Array) -> Array:
     return ratio(size * squares, total**2)
 
 
-def design_errors(weighting: Weighting, counted: list[Counted], sums: Sums, reestimate: bool) -> DesignErrors:
-    design, weights, df, uneven = weighting
+def design_errors(
+    weighting: Weighting, counted: list[Counted], sums: Sums, replicates: Replicates | None
+) -> DesignErrors:
+    design, weights, df, effect = weighting
     units = np.arange(len(weights)) if design.units is None else design.units.astype(np.intp, copy=False)
     counted = [part for part in counted if part.tables]
-    variances = np.full((2, len(sums.focal)), np.nan)
-    if reestimate and design.multipliers is not None:
-        squares = _replicate_deviations(design.multipliers, weights, units, counted, sums) ** 2
-        variances = design.factor * squares.sum(axis=2)
+    variances = np.full((2, len(sums.focal)), np.nan) if replicates is None else replicates.variances(sums)
     # An odds ratio that is infinite in one replicate, though not in the sample, has only a linearized SE.
     wanted = ~np.isfinite(variances) & (sums.focal > 0)
     wanted[0] &= (sums.for_reference > 0) & (sums.for_focal > 0)
     if wanted.any():
         lacking = [part for part in counted if wanted[:, part.sheet.items].any()]
         variances[wanted] = _linearized_variances(design, weights, units, lacking, sums)[wanted]
-    if uneven:
+    if effect > UNEVEN:
         # This one is not estimated from a few units, so its interval is to be the normal's and not t's.
         shrinkage = (ndtri(1 - ALPHA / 2) / stdtrit(np.maximum(df, 1), 1 - ALPHA / 2)) ** 2
         variances = np.maximum(variances, shrinkage * _null_variances(weights, counted, sums))
-    return DesignErrors(np.sqrt(variances[0]), np.sqrt(variances[1]), df)
+    return DesignErrors(np.sqrt(variances[0]), np.sqrt(variances[1]), df, effect if effect > UNEVEN else 0.0)
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -87,42 +90,6 @@ def _null_variances(weights: Array, counted: list[Counted], sums: Sums) -> Array
     log_odds = np.log(sums.for_focal / sums.for_reference)
     per_point = np.where(np.abs(log_odds) > 1e-6, log_odds / sums.excess, 1 / sums.for_reference)
     return np.nan_to_num(totals * [per_point**2, 1 / sums.focal**2], posinf=0.0)
-
-
-def replicate_rows(design: Design | None, cells: Cells) -> int:
-    """The most rows of counts that a sheet's standard errors will need at once."""
-    if design is None or design.multipliers is None:
-        return cells.n_rows
-    n_replicates, n_units = design.multipliers.shape
-    return max(cells.n_rows * n_replicates, min(len(cells.row), cells.n_rows * n_units))
-
-
-@np.errstate(divide="ignore", invalid="ignore")
-def _replicate_deviations(
-    multipliers: Array, weights: Array, units: Array, counted: list[Counted], sums: Sums
-) -> Array:
-    """(2, items, replicates): each replicate's log odds ratio and score difference, less the sample's."""
-    by_unit = np.ascontiguousarray(multipliers.T)
-    terms = np.zeros((4, len(sums.focal), len(multipliers)))
-    for people, sheet, cells, parts in counted:
-        counts = cells.by_group(_replicate_counts(sheet, cells, by_unit, units[people], weights[people]))
-        for tables in parts:
-            tables.add_by_item(effect_terms(tables.index.pick(counts)), terms)
-    replicates = np.array([np.log(terms[0] / terms[1]), terms[3] / terms[2]])
-    sample = np.array([np.log(sums.for_reference / sums.for_focal), sums.difference / sums.focal])
-    return replicates - sample[:, :, None]
-
-
-def _replicate_counts(sheet: Sheet, cells: Cells, by_unit: Array, units: Array, weights: Array) -> Array:
-    """(scores, rows, items, replicates), from one count by row and unit. `by_unit` is (units, replicates)."""
-    pairs, pair = renumber(cells.row * len(by_unit) + units)
-    row, unit = np.divmod(pairs, len(by_unit))
-    by_pair = sheet.count(pair, len(pairs) + 1, weights).swapaxes(1, 2)
-    counts = np.zeros((sheet.max_score + 1, cells.n_rows, len(sheet.items), by_unit.shape[1]))
-    starts = run_starts(row).tolist()
-    for start, stop in zip(starts, [*starts[1:], len(row)], strict=True):
-        np.matmul(by_pair[:, :, start:stop], by_unit[unit[start:stop]], out=counts[:, row[start]])
-    return counts
 
 
 def _linearized_variances(
