@@ -103,13 +103,12 @@ def test_weak_evidence_is_worded_as_such_with_a_range_that_may_cross_zero():
 def test_a_warning_goes_to_the_cards_of_the_comparison_or_item_that_it_names():
     rows = pd.DataFrame({"item": ["Q1", "Q10", "2"], "variable": ["sex", "oecd", "sex"], "row": range(3)})
     notes = [
-        Note("shifted", "oecd (no against yes): the effects may be shifted by 2 SD.", warning=True),
-        Note("key", "Check the key of Q1.", warning=True),
+        Note("shifted", "oecd (no against yes): the anchor Q1 shifts the effects.", warning=True),
+        Note("key", "Check the key of Q1: 2 in 3 chose B.", warning=True),
         Note("remark", "sex (no against yes) is fine."),
     ]
-    found = warnings_on(
-        rows.assign(test="a", focal="no", reference="yes"), notes_table(notes).assign(test="a")
-    )
+    rows = rows.assign(test="a", focal="no", reference="yes")
+    found = warnings_on(rows, notes_table(notes).assign(test="a"), rows)
     assert found.to_numpy().tolist() == [[0, notes[1].message], [1, notes[0].message]]
 
 

@@ -6,6 +6,8 @@ from typing import Any
 from difpipe.verdicts.certainty import favouring
 from difpipe.verdicts.flags import Verdict
 
+PROBABLE = 0.75
+
 
 def claim(row: Any) -> str:
     """Completes 'The item …'."""
@@ -14,7 +16,8 @@ def claim(row: Any) -> str:
     if row.verdict != Verdict.REVIEW:
         return "is not listed in this cycle"
     if not row.uniform:
-        return f"has a gap between “{row.focal}” and “{row.reference}” that depends on ability"
+        verb = "probably has" if row.probability >= PROBABLE else "may have"
+        return f"{verb} a gap between “{row.focal}” and “{row.reference}” that depends on ability"
     if not row.favours:
         return f"differs between “{row.focal}” and “{row.reference}”, in a direction that the methods dispute"
     other = row.focal if row.favours == row.reference else row.reference

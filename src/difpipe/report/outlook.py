@@ -51,21 +51,20 @@ def _surest_change(rows: pd.DataFrame) -> Any:
 def _passing_gap(rows: pd.DataFrame, several: bool) -> str:
     if (row := _surest_change(rows)) is None:
         return "No group is shown to gain or lose by it." if rows["gap_change"].notna().any() else ""
-    return (
-        f"The clearest shift{_in_test(row, several)}: against “{row.reference}”, the share of “{row.focal}” "
-        f"({row.variable}) at or above “{row.cut}” would {'rise' if row.gap_change > 0 else 'fall'} by "
-        f"{100 * abs(row.gap_change):.1f} percentage points."
-    )
+    gain = f"{_way(row)} {100 * abs(row.gap_change):.1f} percentage points"
+    return f"Most clearly, {_group(row, several)} would {gain} against “{row.reference}” at “{row.cut}”."
 
 
 def _score_gap(rows: pd.DataFrame, several: bool) -> str:
     if (row := _surest_change(rows)) is None:
         return "no group is shown to gain or lose in mean score."
-    return (
-        f"the clearest shift{_in_test(row, several)} is that “{row.focal}” ({row.variable}) would "
-        f"{'gain' if row.gap_change > 0 else 'lose'} {abs(row.gap_change):.2f} SD against “{row.reference}”."
-    )
+    gain = f"{_way(row)} {abs(row.gap_change):.2f} SD"
+    return f"{_group(row, several)} would {gain} against “{row.reference}”. That is the clearest change."
 
 
-def _in_test(row: Any, several: bool) -> str:
-    return f" (in {row.test})" if several else ""
+def _way(row: Any) -> str:
+    return "gain" if row.gap_change > 0 else "lose"
+
+
+def _group(row: Any, several: bool) -> str:
+    return f"“{row.focal}” ({row.variable}{f', in {row.test}' if several else ''})"

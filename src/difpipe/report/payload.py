@@ -55,7 +55,7 @@ def page_data(cycle: CycleResults, rows: pd.DataFrame, comparisons: pd.DataFrame
         "tests": [[name, _rules(test)] for name, test in cycle.tests.items()],
         "flags": _columns(_signed(flags).filter(SHOWN)),
         "comparisons": list(map(comparison_name, comparisons.to_dict("records"))),
-        "warnings": _columns(warnings_on(carded, tables["notes"])),
+        "warnings": _columns(warnings_on(carded, tables["notes"], comparisons)),
         "items": _columns(tables["items"][["test", "item", "role", "max_score"]]),
         "labels": [
             [name.removesuffix(" (item)"), _column(tables["items"][name].fillna(""))] for name in labels

@@ -3,9 +3,11 @@
 const UNITS = { delta: "Delta", smd: "SMD" };
 
 function scoreChart(flag) {
-  const curve = details("curves", flag);
+  // The model's lines cannot cross, so they would hide a gap that depends on ability. The points are joined instead.
+  const curve = flag.nonuniform ? [] : details("curves", flag);
   const series = ["reference", "focal"]
     .flatMap((group, style) => {
+      const line = style ? "dashed" : "solid";
       const observed = details("levels", flag).filter((point) => point.group === group);
       const draw = (source, points, score, look) => ({
         name: `${flag[group]}, ${source}`,
@@ -15,8 +17,8 @@ function scoreChart(flag) {
         ...look,
       });
       return [
-        draw("observed", observed, "score", { line: "none" }),
-        draw("model", curve, `${group}_score`, { line: style ? "dashed" : "solid", marker: false }),
+        draw("observed", observed, "score", { line: flag.nonuniform ? line : "none" }),
+        draw("model", curve, `${group}_score`, { line, marker: false }),
       ];
     })
     .filter((one) => one.y.some(Number.isFinite));
@@ -95,12 +97,10 @@ function sizes(flag) {
   return `${answered} MH matched ${people(matched.matched_focal)} and ${people(matched.matched_reference)}.`;
 }
 
-// On paper, an undecided finding has room for the committee's answer.
-function decision(flag) {
-  const [made] = details("decisions", flag);
-  if (!made) return toReview(flag) && html("p", { class: "paper answer" }, "☐ keep  ☐ revise  ☐ drop  ☐ defer  Reason:");
-  return html("p", { class: "decision" }, html("b", {}, "Decision "), decisionText(made), made.decided_by && ` (${made.decided_by})`);
-}
+const decision = (flag) =>
+  details("decisions", flag).map((made) =>
+    html("p", { class: "decision" }, html("b", {}, "Decision "), decisionText(made), made.decided_by && ` (${made.decided_by})`),
+  );
 
 const heading = (flag) => html("h4", {}, `${flag.item} ${claim(flag)} `, html("span", { class: "hint" }, flag.comparison));
 
@@ -110,6 +110,7 @@ function finding(flag) {
     "div",
     { class: "finding", id: `row-${flag.row}` },
     heading(flag),
+    decision(flag),
     html("p", {}, sure, flag.size),
     warningsOn(flag).map(warningLine),
     html("p", { class: flag.size && "hint" }, flag.size && "In detail: ", flag.explanation, " ", sizes(flag)),
@@ -119,7 +120,8 @@ function finding(flag) {
       scoreChart(flag),
       html("div", { class: "beside" }, evidenceTable(flag), optionsTable(flag), historyTable(flag)),
     ),
-    decision(flag),
+    // On paper, an undecided finding has room for the committee's answer.
+    toReview(flag) && !decisionOf(flag) && html("p", { class: "paper answer" }, "☐ keep  ☐ revise  ☐ drop  ☐ defer  Reason:"),
   );
 }
 

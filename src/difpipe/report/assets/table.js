@@ -48,7 +48,7 @@ const COLUMNS = [
   { title: "Test", key: (flag) => flag.test, when: TESTS.size > 1 },
   { title: "Comparison", key: (flag) => flag.comparison },
   { title: "Verdict", key: verdictName },
-  { title: "How sure", key: (flag) => flag.probability, show: (flag) => [flag.sure, html("span", { class: "hint" }, flag.percent)], kind: "sure" },
+  { title: "Is it real?", key: (flag) => flag.probability, show: (flag) => [flag.sure, html("span", { class: "hint" }, flag.percent)], kind: "sure" },
   { title: "Favours", key: (flag) => (flag.harder ? flag.favours : "") },
   { title: "Expected effect", kind: "effect", key: (flag) => reach(flag, flag.expected_effect), show: expectedCell },
   {
