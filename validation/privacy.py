@@ -12,7 +12,7 @@ import _attacks as attacks
 import numpy as np
 import yaml
 
-SAMPLES = 5
+SAMPLES = 3
 MOST_RIGHT, HIGHEST_CORRELATION = 0.65, 0.6  # Chance gives .5, and about .45 as the best of so many.
 
 

@@ -107,8 +107,9 @@ def test_two_estimates_that_differ_in_one_student_are_not_both_given(run_case, p
     assert results.table("mh").query("variable == 'sex'")["delta"].notna().all()
     assert ("withheld_twin" in set(results.table("notes")["code"])) == (kind == "twin")
     unprotect()
-    folder = publish(run_case(case, mimic=NO_MIMIC)).whole
-    assert attacks.by_differences(attacks.published(folder), case.answers) > 0.85
+    mh = run_case(case, mimic=NO_MIMIC).tests["main"].mh
+    deltas = mh.pivot(index="item", columns="variable", values=["delta", "controlled_delta"])
+    assert attacks.by_differences(deltas, case.answers) > 0.85
 
 
 @pytest.mark.parametrize("sex", [attacks.SEX, {"reference": ["M"], "focal": "each"}])
