@@ -12,18 +12,18 @@ import pandas as pd
 
 from difpipe.core.arrays import Array
 from difpipe.core.privacy import FEWEST
+from difpipe.verdicts.changes import ITEM_KEY
 
-ITEM = ["test", "item"]
 IN_TOTAL, IN_OPTION, IN_POINT = 3.0, 2.0, 1.0  # The noise's SD, in people.
 IN_SDS = ["smd", "smd_se", "controlled_smd", "controlled_smd_se"]
 IN_POINTS = ["score_difference", "score_difference_se"]
 
 
 class Noise:
-    """`exposed` has the ITEM columns and `max_score` of the items to blur."""
+    """`exposed` has the ITEM_KEY columns and `max_score` of the items to blur."""
 
     def __init__(self, levels: pd.DataFrame, exposed: pd.DataFrame) -> None:
-        self._top = exposed.set_index(ITEM)["max_score"]
+        self._top = exposed.set_index(ITEM_KEY)["max_score"]
         figures = levels.select_dtypes("number").fillna(0).round(6)
         self._secrets = {
             test: sha256(own.to_numpy(dtype=float).tobytes()).digest()
@@ -40,7 +40,7 @@ class Noise:
 
     def top(self, table: pd.DataFrame) -> Array:
         """Each row's highest score, which is the most that one person can add; 0 if it is not blurred."""
-        return self._top.reindex(pd.MultiIndex.from_frame(table[ITEM])).fillna(0).to_numpy(dtype=float)
+        return self._top.reindex(pd.MultiIndex.from_frame(table[ITEM_KEY])).fillna(0).to_numpy(dtype=float)
 
     def deviations(self, table: pd.DataFrame, purpose: str) -> pd.DataFrame:
         """An `mh` or `mimic` table in which `score_difference` / `smd`, the item's SD, is blurred.
@@ -52,7 +52,7 @@ class Noise:
         if "smd" not in table:
             return table
         variance, top = (table["score_difference"] / table["smd"]).to_numpy() ** 2, self.top(table)
-        same = table.groupby([*ITEM, variance.round(10)], dropna=False, sort=False).ngroup().to_numpy()
+        same = table.groupby([*ITEM_KEY, variance.round(10)], dropna=False, sort=False).ngroup().to_numpy()
         noise = self.normal(table["test"].iloc[np.unique(same, return_index=True)[1]], purpose)[same]
         n = (table["n_reference"] + table["n_focal"]).groupby(same).transform("max").to_numpy(dtype=float)
         with np.errstate(invalid="ignore", divide="ignore"):

@@ -7,14 +7,13 @@ import pandas as pd
 
 from difpipe.core.privacy import FEWEST, too_few
 from difpipe.core.tables import COMPARISON_KEY, listed
-from difpipe.report.bank import comparison_names
 from difpipe.report.chapter_consequences import WITHHELD, add_consequences
 from difpipe.report.counts import SIGNED, side_by_side
 from difpipe.report.cycle import CycleResults
 from difpipe.report.decisions import CHOICES
 from difpipe.report.overview import expectation, messages
 from difpipe.report.word_file import Row, WordFile
-from difpipe.report.words import plural
+from difpipe.report.words import comparison_name, plural
 from difpipe.verdicts.flags import Verdict
 
 ROLES = {"operational": "Operational", "field_test": "Field-test"}
@@ -48,7 +47,7 @@ def _outcome(file: WordFile, cycle: CycleResults) -> None:
     sentences = [f"The analysis listed {listed(shares)} for review."]
     if on_list.any():
         sentences += ["A finding is one listed item in one comparison.", expectation(flags)]
-    analysed = (flags["verdict"] != Verdict.NOT_ANALYSED).groupby(comparison_names(flags), sort=False).any()
+    analysed = (flags["verdict"] != Verdict.NOT_ANALYSED).groupby(comparison_name(flags), sort=False).any()
     if not analysed.all():
         sentences.append(f"No item could be analysed for {listed(analysed.index[~analysed], 20)}.")
     if warnings := messages(cycle, warning=True):  # Their text may name items.
@@ -167,7 +166,7 @@ def _class_rows(
     key = [by, *COMPARISON_KEY]
     n_listed = flags.assign(n_listed=flags["verdict"] == Verdict.REVIEW).groupby(key)["n_listed"].sum()
     table = side_by_side(counts, key).join(n_listed, on=key)
-    table["name"] = comparison_names(table)
+    table["name"] = comparison_name(table)
     for value, title in titles.items():
         rows = table.loc[table[by] == value, ["name", *SIGNED, "total", "n_listed"]].to_numpy().tolist()
         yield from [[title]] * bool(rows)

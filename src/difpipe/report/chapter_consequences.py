@@ -2,10 +2,9 @@
 
 import pandas as pd
 
-from difpipe.report.bank import comparison_names
 from difpipe.report.cycle import CycleResults
 from difpipe.report.word_file import Row, WordFile
-from difpipe.report.words import estimate, plural
+from difpipe.report.words import comparison_name, estimate, plural
 from difpipe.verdicts.flags import Verdict
 
 SHARES = ["focal_share", "focal_share_without", "reference_share", "reference_share_without"]
@@ -67,4 +66,4 @@ def _gaps(rows: pd.DataFrame) -> list[Row]:
 
 def _lines(rows: pd.DataFrame, texts: pd.DataFrame) -> list[Row]:
     cells = texts.to_numpy(dtype=object, na_value=WITHHELD)
-    return [[name, *own] for name, own in zip(comparison_names(rows), cells, strict=True)]
+    return [[name, *own] for name, own in zip(comparison_name(rows), cells, strict=True)]

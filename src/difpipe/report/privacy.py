@@ -15,10 +15,10 @@ from difpipe.consequences.analysis import WITHHELD
 from difpipe.core.arrays import Array
 from difpipe.core.privacy import FEWEST, may_be_few, too_few
 from difpipe.core.tables import COMPARISON_KEY, Note
-from difpipe.report.blur import IN_TOTAL, ITEM, Noise
+from difpipe.report.blur import IN_TOTAL, Noise
 from difpipe.report.keys import listed_options, without_keys
 from difpipe.report.merging import hidden_rows
-from difpipe.verdicts.changes import FLAG_KEY
+from difpipe.verdicts.changes import FLAG_KEY, ITEM_KEY
 
 SIZES, MATCHED = ["n_reference", "n_focal"], ["matched_reference", "matched_focal"]
 COMPARISON = ["test", *COMPARISON_KEY]
@@ -75,7 +75,7 @@ class Protection:
 
     def _mh(self, mh: pd.DataFrame) -> pd.DataFrame:
         """The shares that controlled MH loses are counts too."""
-        n, exposed, shares = mh[SIZES].sum(axis=1), _among(mh, self._exposed[ITEM]), {}
+        n, exposed, shares = mh[SIZES].sum(axis=1), _among(mh, self._exposed[ITEM_KEY]), {}
         for name in ("controlled_lost", "controlled_unknown"):
             people = mh[name] * n + IN_TOTAL * self._noise.normal(mh["test"], name)
             shares[name] = mh[name].mask(exposed, (_tens(people) / n).clip(0, 1).round(2))
@@ -94,7 +94,7 @@ class Protection:
             return table
         names = [name for name in SIZES + MATCHED if name in table]
         tiny = _among(table, self._exact["sizes"][COMPARISON]) & ~_among(table, self._large)
-        small, exposed = too_few(table[SIZES]).any(axis=1) | tiny, _among(table, self._exposed[ITEM])
+        small, exposed = too_few(table[SIZES]).any(axis=1) | tiny, _among(table, self._exposed[ITEM_KEY])
         whole = table[COMPARISON].merge(self._exact["sizes"], how="left").set_axis(table.index)
         rounded = table.copy()
         for name in names:
@@ -126,15 +126,15 @@ def _exposed_items(exact: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """By the groups of the whole test, and by the sizes of the item's own rows."""
     rows = exact["mh"][[*FLAG_KEY, *SIZES]].merge(exact["sizes"], on=COMPARISON, suffixes=("_item", ""))
     share = (rows["n_reference_item"] + rows["n_focal_item"]) / rows[SIZES].sum(axis=1)
-    found = [rows.loc[may_be_few(rows["n_isolable"], share.fillna(1)) & (share > 0), ITEM]]
-    found.append(rows.loc[rows["n_isolable"] < FEWEST, ITEM])
+    found = [rows.loc[may_be_few(rows["n_isolable"], share.fillna(1)) & (share > 0), ITEM_KEY]]
+    found.append(rows.loc[rows["n_isolable"] < FEWEST, ITEM_KEY])
     methods = [exact["mh"].assign(method="mh"), *[exact["mimic"]] * bool(len(exact["mimic"]))]
     sizes = pd.concat(table[[*FLAG_KEY, "method", *SIZES]] for table in methods)
-    found.append(sizes.loc[too_few(sizes[SIZES]).any(axis=1), ITEM])
-    by_variable = sizes.groupby([*ITEM, "method", "variable"])
+    found.append(sizes.loc[too_few(sizes[SIZES]).any(axis=1), ITEM_KEY])
+    by_variable = sizes.groupby([*ITEM_KEY, "method", "variable"])
     known = (by_variable["n_reference"].max() + by_variable["n_focal"].sum()).sort_values()
-    found.append(known.index[too_few(known.groupby(ITEM).diff())].to_frame(index=False)[ITEM])
-    return exact["items"][[*ITEM, "max_score"]].merge(pd.concat(found).drop_duplicates())
+    found.append(known.index[too_few(known.groupby(ITEM_KEY).diff())].to_frame(index=False)[ITEM_KEY])
+    return exact["items"][[*ITEM_KEY, "max_score"]].merge(pd.concat(found).drop_duplicates())
 
 
 def _with_blurred_points(

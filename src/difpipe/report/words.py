@@ -34,8 +34,9 @@ def moment(iso: str) -> str:
     return datetime.fromisoformat(iso).strftime("%Y-%m-%d %H:%M %Z").strip()
 
 
-def comparison_name(row: Mapping[str, Any]) -> str:
-    return f"{row['variable']}: {row['focal']} vs {row['reference']}"
+def comparison_name(row: Any) -> Any:
+    """Of one row, or of each row of a table."""
+    return row["variable"] + ": " + row["focal"] + " vs " + row["reference"]
 
 
 def place(row: Mapping[str, Any]) -> str:

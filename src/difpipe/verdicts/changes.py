@@ -10,7 +10,8 @@ import pandas as pd
 from difpipe.core.tables import COMPARISON_KEY
 from difpipe.verdicts.flags import Verdict
 
-FLAG_KEY = ["test", "item", *COMPARISON_KEY]
+ITEM_KEY = ["test", "item"]
+FLAG_KEY = [*ITEM_KEY, *COMPARISON_KEY]
 WATCHED = ["verdict", "mh_class", "mimic_class", "favours"]
 STATISTICS = ["mh_effect", "mh_se", "mimic_effect", "mimic_se"]
 CHANGE_COLUMNS = [*FLAG_KEY, "change", *WATCHED, *(f"{name}_before" for name in WATCHED)]
