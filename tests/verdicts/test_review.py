@@ -128,3 +128,17 @@ def test_the_role_comes_from_the_item_table(data):
 def test_a_bad_rule_is_named(data, options, message):
     with pytest.raises(difpipe.InputError, match=message):
         difpipe.review(*data, **options)
+
+
+def test_a_group_at_an_items_floor_is_not_certain_under_a_sample_design():
+    responses, groups = generate(Scenario(1500, 15, focal_share=0.1, impact=-1.5, slope=1.5), 1).frames()
+    best = responses.sum(axis=1).where(groups["g1"] == 0).nlargest(60).index
+    responses["hard"] = responses.index.isin(best).astype(int)
+    responses.loc[responses.index[::40], "hard"] = 1
+    cluster = pd.Series(np.arange(1500) % 150)
+    for method in ("sparse", "dftd"):
+        simple, design = (
+            difpipe.mimic(responses, groups, model="3pl", method=method, cluster=each)["se"].iloc[-1]
+            for each in (None, cluster)
+        )
+        assert design > 0.7 * simple

@@ -5,12 +5,11 @@ import numpy as np
 from difpipe.anchors.selection import Effects
 from difpipe.core.arrays import Array
 from difpipe.core.classes import two_sided_p
-from difpipe.core.degrees import credible
 from difpipe.models.estimation.anchored import Maximum, maximise
 from difpipe.models.estimation.distance import Distance
 from difpipe.models.estimation.fitting import Fit
 from difpipe.models.estimation.restriction import Restriction
-from difpipe.models.information.sandwich import score_deviations
+from difpipe.models.information.sandwich import credible_ratio, score_deviations
 from difpipe.models.likelihood import Likelihood
 from difpipe.models.parameters import Parameters
 from difpipe.models.saturated import rough_impact
@@ -111,7 +110,7 @@ class AnchoredFit:
         with np.errstate(divide="ignore", invalid="ignore"):
             estimate, variance = np.where(stepped, self._completed(*first), first)
             if deviations.size:
-                variance *= credible(np.vecdot(deviations, deviations) / freed.variance, 1.0, self._fit.df)
+                variance *= credible_ratio(np.vecdot(deviations, deviations) / freed.variance, self._fit.df)
             se = np.sqrt(variance)
             return Effects(estimate, se, two_sided_p(estimate / se, self._fit.df))
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from difpipe.core.arrays import Array
-from difpipe.core.degrees import credible
 from difpipe.core.sample import Sample
 from difpipe.core.tables import Status
 from difpipe.models.algebra import profile_in, profile_out, solve_profiled
@@ -13,7 +12,7 @@ from difpipe.models.estimation.anchored import Maximum
 from difpipe.models.estimation.distance import Distance
 from difpipe.models.estimation.restriction import Restriction
 from difpipe.models.estimation.search import maximise_from, maximise_saturated, search
-from difpipe.models.information.sandwich import score_deviations
+from difpipe.models.information.sandwich import credible_ratio, score_deviations
 from difpipe.models.likelihood import STEEPEST_SLOPE, Likelihood
 from difpipe.models.parameters import SLOPE
 from difpipe.models.saturated import SaturatedFit, rough_impact
@@ -141,7 +140,7 @@ def _summarise(likelihood: Likelihood, maximum: Maximum, df: Array) -> Fit:
     scales = sound_slopes(likelihood, values) & (own[:, SLOPE, SLOPE] < (WIDEST_SE * likelihood.unit) ** 2)
     anchorable = estimable & (operational & scales)[:, None]
     anchorable &= anchorable.sum(axis=0) > 1
-    each = credible(_design_effects(likelihood, values, full, anchorable), 1.0, df)
+    each = credible_ratio(_design_effects(likelihood, values, full, anchorable), df)
     design_effect = np.array(
         [e[ok].mean() if ok.any() else 1.0 for e, ok in zip(each.T, anchorable.T, strict=True)]
     )

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from difpipe.core.arrays import Array
+from difpipe.core.degrees import credible
 from difpipe.core.design import Design
 from difpipe.core.numbering import adder_for, renumber
 from difpipe.models.likelihood import Likelihood
@@ -42,3 +43,12 @@ def _totals(units: Array, scores: Array) -> tuple[Array, Array]:
     """The units present, and the sums (those units, live parameters) of their rows' scores."""
     present, place = renumber(units)
     return present, adder_for(place, len(present), np.ones(len(units))) @ scores
+
+
+def credible_ratio(ratio: Array, df: Array) -> Array:
+    """A design-based over a model-based variance, r, as max(r, 1 − r).
+
+    Where a group lies at an item's floor or ceiling, its scores hardly vary and the prior holds the estimate.
+    The sandwich then tends to 0, as it lacks the prior's part of the variance. No design saves that much.
+    """
+    return credible(np.maximum(ratio, 1 - ratio), 1.0, df)
