@@ -128,6 +128,21 @@ def test_a_translated_form_moves_its_cut_with_the_original():
     )
 
 
+def test_groups_on_different_forms_get_the_change_in_their_gap_and_not_the_gap():
+    sample = by_language(generate(BASE, 1))
+    english, spanish = sample.responses.booklets
+    shorter = replace(spanish, items=spanish.items[:20], codes=spanish.codes[:, :20])
+    sample = replace(sample, responses=replace(sample.responses, booklets=(english, shorter)))
+    table = consequences(sample, SETS, {}).gaps
+    assert list(table.gap.isna()) == [True, False] * 2 and table.gap_change.notna().all()
+    assert "different forms" in table.note[0]
+    assert (
+        consequences(generate(replace(BASE, people=200, items=60, booklets=15), 1), SETS, {})
+        .gaps.gap.notna()
+        .all()
+    )
+
+
 def test_each_booklet_may_have_a_cut_of_its_own():
     sample = generate(BASE, 1)
     row = consequences(by_language(sample), SETS, {"pass": {"en": 15, "es": 13}}).table.iloc[0]

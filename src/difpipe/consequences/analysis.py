@@ -24,6 +24,7 @@ from difpipe.mh.matching import Matching
 from difpipe.verdicts.flags import Verdict
 
 WITHHELD = f"Withheld: it would tell of fewer than {FEWEST} people."
+APART = "The groups took different forms, so their scores do not compare. Only the change is given."
 EMPTIED = "Without these items, a booklet has no operational item left."
 
 
@@ -77,7 +78,9 @@ def consequences(
     for codes, width in zip(groups.codes.T, groups.widths + 1, strict=True):
         group = codes + np.intp(1)
         found = totals.estimate(group, width, partial(_figures, *passes.shape[:2]))
-        units, sizes = totals.n_units(group, width), np.bincount(group * kept, minlength=width)
+        counts = count_kinds(group, width, rescored.kind, passes.shape[2], kept)
+        units, sizes = totals.n_units(group, width), counts.sum(axis=1)
+        found["other_forms"] = rescored.on_other_forms(counts[1:])
         for name in found:
             if name.endswith("_se"):  # One cluster shows no sampling variation.
                 found[name][np.minimum(units[1], units[2:]) < 2] = np.nan
@@ -97,10 +100,11 @@ def consequences(
     cut = np.where(np.ptp(decisions.cut_scores, axis=2) == 0, decisions.cut_scores[:, :, 0], np.nan)
     rows = partial(_rows, groups, list(without), np.sum(left_out, axis=1), rescored.emptied[1:])
     gaps = {name: figures[f"score_{name}"][..., None] for name in _GAPS}
-    return Consequences(
-        rows(list(cuts), {"cut_score": cut[:1], "cut_score_without": cut[1:]} | shares, hidden),
-        rows([""], gaps, dict.fromkeys(_GAPS, ~figures["large"][:, None, None])).drop(columns="cut"),
-    )
+    table = rows(list(cuts), {"cut_score": cut[:1], "cut_score_without": cut[1:]} | shares, hidden)
+    by_set = rows([""], gaps, dict.fromkeys(_GAPS, ~figures["large"][:, None, None])).drop(columns="cut")
+    apart = np.tile(figures["other_forms"], len(without)) & (by_set["note"] == "")
+    by_set.loc[apart, _with_errors("gap", "gap_without")], by_set.loc[apart, "note"] = np.nan, APART
+    return Consequences(table, by_set)
 
 
 def _settle(

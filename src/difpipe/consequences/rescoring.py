@@ -10,9 +10,11 @@ from difpipe.core.arrays import Array
 from difpipe.core.numbering import examples_of, renumber
 from difpipe.core.responses import NOT_ADMINISTERED, Responses
 from difpipe.mh.matching import Matching, match, points_on, score_without
+from difpipe.mh.pools import pool_booklets
 from difpipe.mh.settings import MHSettings
 
 ADAPTIVE_SHARE = 0.5  # Of their booklet's points, that people were given
+OTHER_FORMS = 0.25  # Of a group, who would have to change forms for it to have the other group's mix
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,23 @@ class Rescored:
                 self.kind = renumber(self.kind * (trait.max() + 1) + trait)[1]
         self._examples = examples_of(self.kind)
         self._booklet = booklet_of[self._examples]
+        pool = np.empty(responses.n_people, dtype=np.intp)
+        for number, own in enumerate(pool_booklets(responses, all_together=points is not self._totals)):
+            pool[own.people] = number
+        self._form = renumber((pool * (possible[0].max() + 1) + possible[0])[self._examples])[1]
         self.score = points[:, self._examples] / np.maximum(possible[:, self._examples], 1)
+
+    def on_other_forms(self, counts: Array) -> Array:
+        """(focal groups,) whether each took other forms than the reference group, and so cannot be compared.
+
+        `counts` is (groups, kinds). Two groups' distance is half the sum of the differences in each form's
+        share, of which chance gives about Σ √(share × (1/n_r + 1/n_f) / 2π).
+        """
+        people = np.array([np.bincount(self._form, own) for own in counts])
+        sizes = np.maximum(people.sum(axis=1, keepdims=True), 1)
+        pooled = (people[1:] + people[0]) / (sizes[1:] + sizes[0])
+        chance = np.sqrt(pooled * (1 / sizes[1:] + 1 / sizes[0]) / (2 * np.pi)).sum(axis=1)
+        return np.abs(people[1:] / sizes[1:] - people[0] / sizes[0]).sum(axis=1) / 2 > OTHER_FORMS + chance
 
     def decide(self, cuts: Array, weights: Array) -> Decisions:
         """`cuts` is (cuts, booklets), and `weights` (people,)."""

@@ -17,7 +17,7 @@ from difpipe.mh.estimates import Estimates, estimate
 from difpipe.mh.forms import Forms
 from difpipe.mh.matching import Matching, score_without
 from difpipe.mh.pools import pool_booklets
-from difpipe.mh.replicates import Replicates
+from difpipe.mh.replicates import ReplicateSums
 from difpipe.mh.settings import MHSettings
 from difpipe.mh.sheets import Sheet, make_sheets
 from difpipe.mh.sides import Part, Sides
@@ -190,7 +190,7 @@ class Counter:
         sums: Sums,
         margins: Margins,
         counted: list[Counted],
-        replicates: Replicates | None,
+        replicates: ReplicateSums | None,
     ) -> Estimates:
         errors = sides.weighting and design_errors(sides.weighting, counted, sums, replicates)
         return estimate(sums, margins, self.items.polytomous, self.min_group, self.classes, errors)

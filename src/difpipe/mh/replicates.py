@@ -16,7 +16,7 @@ from difpipe.mh.strata import Cells, run_starts
 from difpipe.mh.sums import Sums, effect_terms
 
 
-class Replicates:
+class ReplicateSums:
     """One pass's sums in each replicate. `weights` (people,) are the design's, on any scale."""
 
     def __init__(self, design: Design, weights: Array, n_items: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from difpipe.core.arrays import Array
 from difpipe.mh.counts import Counts, count_cells, narrow
-from difpipe.mh.replicates import Replicates
+from difpipe.mh.replicates import ReplicateSums
 from difpipe.mh.sheets import Sheet
 from difpipe.mh.strata import Cells
 from difpipe.mh.sums import Margins
@@ -44,10 +44,10 @@ class Sides:
             count_cells(own, cells, weights) for sheet in part.sheets for own in narrow(sheet, cells.n_rows)
         )
 
-    def replicates(self, n_items: int) -> Replicates | None:
+    def replicates(self, n_items: int) -> ReplicateSums | None:
         if self.weighting is None or self.weighting.design.multipliers is None:
             return None
-        return Replicates(self.weighting.design, self.weighting.weights, n_items)
+        return ReplicateSums(self.weighting.design, self.weighting.weights, n_items)
 
     def margins(self, n_items: int) -> Margins:
         margins, none = Margins(n_items), np.empty(0, dtype=np.intp)

@@ -21,7 +21,7 @@ from difpipe.core.design import Design
 from difpipe.core.numbering import renumber
 from difpipe.mh.counts import Tables
 from difpipe.mh.estimates import DesignErrors
-from difpipe.mh.replicates import Replicates
+from difpipe.mh.replicates import ReplicateSums
 from difpipe.mh.sheets import Sheet
 from difpipe.mh.strata import FOCAL, REFERENCE, Cells
 from difpipe.mh.sums import Sums, cuts, ratio
@@ -57,7 +57,7 @@ def weighting_effect(weights: Array, group: Array) -> Array:
 
 
 def design_errors(
-    weighting: Weighting, counted: list[Counted], sums: Sums, replicates: Replicates | None
+    weighting: Weighting, counted: list[Counted], sums: Sums, replicates: ReplicateSums | None
 ) -> DesignErrors:
     design, weights, df, effect = weighting
     units = np.arange(len(weights)) if design.units is None else design.units.astype(np.intp, copy=False)
