@@ -4,6 +4,9 @@ Each person's ability is that at which their expected slope-weighted score, with
 observed one. It is then put on the scale of the items that people of that ability typically answer, so that
 one more point on an average item adds 1, as it does in a raw total. With complete answers and equal slopes,
 the equated total is the raw total.
+
+With slopes a, ability θ solves Σ a x = Σ a E(x | θ) over the person's items. The total rises with θ at the
+mean, over the people at θ, of Σ a dE(x | θ)/dθ, divided by the items' mean slope.
 """
 
 from collections.abc import Iterable

@@ -1,4 +1,9 @@
-"""From the sums over strata to each item's effect, test, class and status."""
+"""From the sums over strata to each item's effect, test, class and status.
+
+The odds ratio is α = Σ(AD/N) / Σ(BC/N), and delta = −2.35 ln α. χ² = (|Σ excess| − ½)² / Σ variance, without
+the ½ for a polytomous item. The score difference is Σ n_f (focal mean − reference mean) / Σ n_f, and the SMD
+is that over the item's SD. With a sample design, χ² is (estimate / its SE)².
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,4 +1,8 @@
-"""Breslow and Day's test, with Tarone's correction, that the odds ratio is the same in every stratum."""
+"""Breslow and Day's test, with Tarone's correction, that the odds ratio is the same in every stratum.
+
+χ² = Σ (A − Â)² / V − (Σ (A − Â))² / Σ V. In each stratum Â, B̂, Ĉ and D̂ have its margins and the common odds
+ratio, and V = 1 / (1/Â + 1/B̂ + 1/Ĉ + 1/D̂).
+"""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,7 @@
-"""Each group's mean score on an item, by decile of the matching score."""
+"""Each group's mean score on an item, by decile of the matching score.
+
+A stratum's percentile rank is (weight below it + half its own) / its form's weight.
+"""
 
 from collections.abc import Iterable
 

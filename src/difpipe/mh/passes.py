@@ -131,8 +131,8 @@ class Counter:
         for number, part in enumerate(sides.parts):
             bands = self._bands(number, plain.score)
             reach = bands.reach(int(self.items.max_score[add_item].max(initial=0)))
-            placing = (own[part.people] for own in (self.matching.form, plain.score, sides.group))
-            cells = assign_cells(*placing, pattern[numbers[part.people]], reach)
+            form, score, group = (own[part.people] for own in (self.matching.form, plain.score, sides.group))
+            cells = assign_cells(form, score, group, pattern[numbers[part.people]], reach)
             matched = cells.row < cells.n_rows - 1
             if (fewer := part.only(matched)) is not part:
                 cells = replace(cells, row=cells.row[matched])
