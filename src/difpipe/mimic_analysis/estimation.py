@@ -9,7 +9,7 @@ from difpipe.models.estimation.anchored import Maximum, maximise
 from difpipe.models.estimation.distance import Distance
 from difpipe.models.estimation.fitting import Fit
 from difpipe.models.estimation.restriction import Restriction
-from difpipe.models.information.sandwich import credible_ratio, score_deviations
+from difpipe.models.information.sandwich import design_effects, score_deviations
 from difpipe.models.likelihood import Likelihood
 from difpipe.models.parameters import Parameters
 from difpipe.models.saturated import rough_impact
@@ -20,6 +20,7 @@ NEAR_RMS, NEAR_MOST = 0.015, 0.2
 NEAR_MOST_UNDER_DESIGN = 0.02  # A sandwich needs its scores and its information to be of one point.
 LARGE_MODEL, ROOM_IN_LARGE_MODELS = 1200, 5  # Among so many parameters, each anchor counts for little.
 MOST_NEWTON_STEPS = 3
+LONGEST_RIDGE_STEP = 0.1  # Squared, in SEs. A longer last step comes of curvature that does not fit.
 SETTLED = 1e-3  # A Newton step's squared length, in SEs. It leaves an error far smaller than itself.
 
 
@@ -31,16 +32,27 @@ class AnchoredFit:
 
     def __init__(self, likelihood: Likelihood, fit: Fit, anchors: Array) -> None:
         self.index, self.scaled = likelihood.index, anchors.any(axis=0)
-        self._fit, self._anchors = fit, anchors
+        self._likelihood, self._fit, self._anchors = likelihood, fit, anchors
         values, impact = _start(self.index, fit, anchors)
-        is_near = _is_near(likelihood, fit, values)
-        # Newton steps alone fail along a ridge, and among the many thinly answered items of a large model.
-        searches = likelihood.has_ridges or _is_large(likelihood)
-        if searches or not (is_near and self._settle_nearby(likelihood, values, impact)):
-            self._search(likelihood, values, impact, is_near and searches)
+        self._from_saturated = likelihood.has_ridges
+        if self._from_saturated:
+            self._search_ridges(likelihood, values, impact)
+        else:
+            # Newton steps alone fail among the many thinly answered items of a large model.
+            is_near, is_large = _is_near(likelihood, fit, values), _is_large(likelihood)
+            if is_large or not (is_near and self._settle_nearby(likelihood, values, impact)):
+                maximum = self._search(likelihood, values, impact)
+                self._expand(
+                    fit.information() if is_near and is_large else likelihood.information(maximum.values),
+                    maximum.values,
+                    maximum.impact,
+                )
+                self._step(maximum.gradient)
         self._free_deviations = np.empty(0)
         if (design := likelihood.sample.design) is not None:
-            deviations = score_deviations(likelihood, design, self.values)
+            deviations = score_deviations(
+                likelihood, design, fit.values if self._from_saturated else self.values
+            )
             self._free_deviations, pulls = self._distance.project(deviations)
             self._pulls = np.hstack([self._pulls, pulls])
 
@@ -49,24 +61,24 @@ class AnchoredFit:
         """(items, comparisons), zero at the anchors."""
         return self.values[self.index.shift] - np.outer(self.values[self.index.slope], self.impact)
 
-    def _search(self, likelihood: Likelihood, values: Array, impact: Array, keep_information: bool) -> None:
-        def finish(maximum: Maximum) -> None:
-            if not maximum.converged:
-                raise np.linalg.LinAlgError("the fit did not converge")
-            self._expand(
-                self._fit.information() if keep_information else likelihood.information(maximum.values),
-                maximum.values,
-                maximum.impact,
-            )
-            self._step(maximum.gradient)
-
+    def _search(self, likelihood: Likelihood, values: Array, impact: Array) -> Maximum:
         maximum = maximise(likelihood, values, self._anchors, impact)
-        try:
-            finish(maximum)
-        except np.linalg.LinAlgError:
-            if not (likelihood.has_ridges and maximum.converged):
-                raise
-            finish(maximise(likelihood, maximum.values, self._anchors, maximum.impact, "fine"))
+        if not maximum.converged:
+            raise np.linalg.LinAlgError("the fit did not converge")
+        return maximum
+
+    def _search_ridges(self, likelihood: Likelihood, values: Array, impact: Array) -> None:
+        """With asymptotes or skew, the likelihood need not be concave where the anchors hold it.
+
+        So SEs take the saturated fit's information, and an anchor is freed by minimum distance from that fit.
+        """
+        maximum, saturated, index = self._search(likelihood, values, impact), self._fit.values, self.index
+        self._expand(self._fit.information(), saturated, maximum.impact)
+        self.values = maximum.values.copy()
+        if self._step(maximum.gradient) > LONGEST_RIDGE_STEP:
+            self.values, self.impact = maximum.values, maximum.impact
+        own = saturated[index.shift] - np.outer(saturated[index.slope], self.impact)
+        self._pulls = self._distance.precision @ own.reshape(-1, 1)
 
     def _settle_nearby(self, likelihood: Likelihood, values: Array, impact: Array) -> bool:
         """Newton steps on the saturated fit's information, from its minimum-distance solution."""
@@ -108,9 +120,16 @@ class AnchoredFit:
         first = self.dif + freed.estimates[:, :, 0], freed.variance
         deviations = freed.estimates[:, :, 1:]
         with np.errstate(divide="ignore", invalid="ignore"):
-            estimate, variance = np.where(stepped, self._completed(*first), first)
+            if self._from_saturated:
+                estimate, variance = (
+                    np.where(stepped, freed.estimates[:, :, 0], self.dif),
+                    freed.variance.copy(),
+                )
+            else:
+                estimate, variance = np.where(stepped, self._completed(*first), first)
             if deviations.size:
-                variance *= credible_ratio(np.vecdot(deviations, deviations) / freed.variance, self._fit.df)
+                ratios = np.vecdot(deviations, deviations) / freed.variance
+                variance *= design_effects(self._likelihood, ratios, self._fit.df)
             se = np.sqrt(variance)
             return Effects(estimate, se, two_sided_p(estimate / se, self._fit.df))
 

@@ -214,8 +214,10 @@ class Likelihood:
         """(items, width, width) each item's information if ability and groups were observed."""
         engines = [engine for engine in self.engines if engine]
         blocks = sum(engine.curvature(values, engine.rows.weight * engine.rows.share) for engine in engines)
-        precision = self.prior(values)[2][self.index.item]
-        return blocks + precision[:, :, None] * np.eye(precision.shape[1])
+        _, pull, precision = self.prior(values)
+        # Near 0, the likelihood of an asymptote's logit bends as much as it pulls against the prior.
+        precision[self.index.extra] += np.maximum(pull[self.index.extra], 0)
+        return blocks + precision[self.index.item, None] * np.eye(blocks.shape[1])
 
     def information(self, values: Array) -> Array:
         information = np.diag(self.prior(values)[2][: self.index.n_live])

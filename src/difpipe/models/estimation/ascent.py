@@ -21,7 +21,7 @@ LONGEST_STEP, SHORTEST_STEP = 1.5, 1e-8
 SUFFICIENT = 1e-4  # A step must gain this share of what the gradient promises.
 # Within this share of itself the objective is noise, from rounding and from nodes that move. There the
 # gradients at a step's two ends judge its gain, as in Hager and Zhang's approximate Wolfe condition.
-NOISE = 1e-4
+NOISE, DRIFTING_NOISE = 1e-6, 1e-4
 STALE_RMS = 0.15  # The curvature is also taken again after this move, in root mean square.
 
 
@@ -44,6 +44,7 @@ def ascend(
     value, gradient = objective(point)
     history: deque[tuple[Array, Array]] = deque(maxlen=MEMORY)
     solve, taken_at = precondition(point), point
+    noise = DRIFTING_NOISE if drifts else NOISE
     checks, longest, gain = [*GRID_CHECKS], LONGEST_STEP, 0.0
     for _ in range(MOST_STEPS):
         direction = _direction(gradient, history, solve)
@@ -59,7 +60,7 @@ def ascend(
         length = min(1.0, longest / np.abs(direction).max())
         trial = point + length * direction
         new_value, new_gradient = objective(trial)
-        if not _is_better(value, new_value, length * gain, length * float(new_gradient @ direction)):
+        if not _is_better(value, new_value, length * gain, length * float(new_gradient @ direction), noise):
             longest = length * np.abs(direction).max() / 2
             if not longest > SHORTEST_STEP:
                 break
@@ -79,14 +80,14 @@ def ascend(
     return point, False
 
 
-def _is_better(value: float, new_value: float, promised: float, still_promised: float) -> bool:
-    """The last two are the step's gain by the gradient at its start, and by that at its end."""
+def _is_better(value: float, new_value: float, promised: float, still_promised: float, noise: float) -> bool:
+    """The promises are the step's gain by the gradient at its start, and by that at its end."""
     if not np.isfinite(new_value + still_promised):
         return False
     if new_value >= value + SUFFICIENT * promised:
         return True
     return (
-        new_value >= value - NOISE * abs(value) and (promised + still_promised) / 2 >= SUFFICIENT * promised
+        new_value >= value - noise * abs(value) and (promised + still_promised) / 2 >= SUFFICIENT * promised
     )
 
 

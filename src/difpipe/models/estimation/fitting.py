@@ -12,7 +12,7 @@ from difpipe.models.estimation.anchored import Maximum
 from difpipe.models.estimation.distance import Distance
 from difpipe.models.estimation.restriction import Restriction
 from difpipe.models.estimation.search import maximise_from, maximise_saturated, search
-from difpipe.models.information.sandwich import credible_ratio, score_deviations
+from difpipe.models.information.sandwich import design_effects, score_deviations
 from difpipe.models.likelihood import STEEPEST_SLOPE, Likelihood
 from difpipe.models.parameters import SLOPE
 from difpipe.models.saturated import SaturatedFit, rough_impact
@@ -140,7 +140,7 @@ def _summarise(likelihood: Likelihood, maximum: Maximum, df: Array) -> Fit:
     scales = sound_slopes(likelihood, values) & (own[:, SLOPE, SLOPE] < (WIDEST_SE * likelihood.unit) ** 2)
     anchorable = estimable & (operational & scales)[:, None]
     anchorable &= anchorable.sum(axis=0) > 1
-    each = credible_ratio(_design_effects(likelihood, values, full, anchorable), df)
+    each = design_effects(likelihood, _variance_ratios(likelihood, values, full, anchorable), df)
     design_effect = np.array(
         [e[ok].mean() if ok.any() else 1.0 for e, ok in zip(each.T, anchorable.T, strict=True)]
     )
@@ -157,7 +157,7 @@ def _summarise(likelihood: Likelihood, maximum: Maximum, df: Array) -> Fit:
     return Fit(values, status, item_counts.n_reference, item_counts.n_focal, df, fit, each, own, profiled)
 
 
-def _design_effects(likelihood: Likelihood, values: Array, information: Array, anchorable: Array) -> Array:
+def _variance_ratios(likelihood: Likelihood, values: Array, information: Array, anchorable: Array) -> Array:
     if likelihood.sample.design is None:
         return np.ones(anchorable.shape)
     slope = values[likelihood.index.slope]

@@ -39,6 +39,18 @@ def score_deviations(likelihood: Likelihood, design: Design, values: Array) -> A
     return directions * np.sqrt(np.maximum(variances, 0))
 
 
+def design_effects(likelihood: Likelihood, ratios: Array, df: Array) -> Array:
+    """(items, comparisons) from the `ratios` of the design's variances to the model's.
+
+    Where a group answers at chance, its scores hardly vary although its effect is barely known. So with
+    ridges, a ratio is at least 1, or its comparison's median if that is lower.
+    """
+    effects = credible_ratio(ratios, df)
+    if not likelihood.has_ridges:
+        return effects
+    return np.maximum(effects, np.minimum(np.median(np.nan_to_num(effects, nan=1.0), axis=0), 1))
+
+
 def _totals(units: Array, scores: Array) -> tuple[Array, Array]:
     """The units present, and the sums (those units, live parameters) of their rows' scores."""
     present, place = renumber(units)
