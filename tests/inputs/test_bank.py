@@ -272,3 +272,12 @@ def test_a_hard_test_with_two_options_is_not_taken_for_a_wrong_key(read):
     rng = np.random.default_rng(2)
     right = 1.5 * rng.normal(size=(400, 1)) + rng.logistic(size=(400, 16)) > 1
     assert read(Forms().columns(np.where(right, "T", "F")), keys={"Q*": "T"}).summary.notes.empty
+
+
+@pytest.mark.parametrize(("position", "message"), [("7a", "is neither a whole number"), (77, "column 'Q7'")])
+def test_a_mistyped_position_shifts_nothing(by_form, position, message):
+    forms = Forms("UIN")
+    table = forms.table.drop(columns="key").astype(object)
+    table.loc[6, "position"] = position
+    with pytest.raises(InputError, match=message):
+        by_form(forms.columns(forms.placed), table)

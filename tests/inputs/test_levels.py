@@ -89,6 +89,8 @@ def test_a_country_coded_na_is_asked_about(groups_of):
         groups_of(setting, x=countries)
     assert groups_of(setting | {"unknown": []}, x=countries)[0] == ["ZA", "NA", "BW", "?"]
     assert groups_of(setting | {"unknown": ["NA"]}, x=countries)[0] == ["ZA", "?", "BW", "?"]
+    assert groups_of(setting | {"unknown": []}, x=["za", "na", "bw"])[0] == ["za", "na", "bw"]
+    assert groups_of({"reference": "lo", "focal": "each"}, x=["lo", "NA", "hi"])[0] == ["lo", "?", "hi"]
     assert groups_of({"reference": "boy", "focal": "each"}, x=["boy", "NA", "girl"])[0] == [
         "boy",
         "?",

@@ -147,22 +147,35 @@ def label_forms(texts: Sequence[str], by_file: Callable[[], Iterable[Iterable[st
     clashing = _told_apart_by_zeros(texts)
     if clashing:
         clashing = set().union(*map(_told_apart_by_zeros, by_file()))
-    return [folded(text) if form in clashing else form for text, form in zip(texts, forms, strict=True)]
+    return [
+        text.replace(",", ".") if form in clashing else form for text, form in zip(texts, forms, strict=True)
+    ]
 
 
 def _told_apart_by_zeros(texts: Iterable[str]) -> set[str]:
     decimals: dict[str, set[str]] = defaultdict(set)
     for text in texts:
-        if found := re.fullmatch(r"\d+\.(\d*[1-9]0*)", text):
+        if found := re.fullmatch(r"\d+[.,](\d*[1-9]0*)", text):
             decimals[canonical(text)].add(found[1])
     return {form for form, spelled in decimals.items() if len(spelled) > 1}
 
 
 def na_is_a_code(texts: Collection[str]) -> bool:
     """Among DE and ZA, or AA and WH, NA may be Namibia or Native American and not an empty cell."""
-    others = [text for text in texts if canonical(text) not in BLANKS]
-    codes = [text for text in others if re.fullmatch("[A-Z]{2,5}", text) and text not in ("YES", "NO")]
-    return "NA" in texts and any(len(code) == 2 for code in codes) and len(codes) > len(others) / 2
+    spelled = {text.rstrip(".") for text in texts}
+    others = [text for text in spelled if canonical(text) not in BLANKS]
+    # R writes NA beside values in any letter case, so only its own case makes it one of them.
+    letters = "A-Z" if "NA" in spelled and not {"na", "Na"} & spelled else "A-Za-z"
+    codes = [
+        text
+        for text in others
+        if re.fullmatch(f"[{letters}]{{2,5}}", text) and folded(text) not in ("yes", "no")
+    ]
+    return (
+        "na" in map(folded, spelled)
+        and any(len(code) == 2 for code in codes)
+        and len(codes) > len(others) / 2
+    )
 
 
 def suggestion(name: str, names: Sequence[str]) -> str:

@@ -57,7 +57,7 @@ class DistinctValues:
         self.forms = [form.strip(_NO_ROW) for form in position]
         self.texts = [spelled[at].strip(_NO_ROW) for at in first]
         self.labels = [field.label(form) for form in self.forms]
-        self.coded_na = np.array([text == "NA" for text in self.texts]) & na_is_a_code(self.texts)
+        self.coded_na = np.array([form == "na" for form in self.forms]) & na_is_a_code(found.values)
         self.empty = np.array([form in BLANKS for form in self.forms]) & ~self.coded_na & ~self.absent
         self.blank = self.empty | self.absent
         if any(field.codebook.labels.values()) or any(field.codebook.missing.values()):

@@ -146,7 +146,7 @@ def _headers(names: Collection[str], given: Mapping, file: str) -> dict[str, str
     if "item" not in headers and "key" not in headers:
         raise InputError(
             f"{file}: the item table needs a column 'item'. It has {quoted(names)}. Say which it is in "
-            "responses.item_table.columns, as {item: UIN}."
+            "responses.item_table.columns, as {item: UIN}. If those are not its headers, set 'skip_rows'."
         )
     return headers
 

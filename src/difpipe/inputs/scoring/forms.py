@@ -58,9 +58,30 @@ def by_position(
         raise
     if in_doubt and not _are_positions(files, maps, bank, config):
         return None
-    placed = [_placed(file, own, bank, config) for file, own in zip(files, maps, strict=True)]
+    _refuse_unplaced(bank, files)
+    unlisted: set[str] = set()
+    placed = [_placed(file, own, bank, config, unlisted) for file, own in zip(files, maps, strict=True)]
     message = f"Each response is placed by its position in its form, as {bank.file} gives it."
-    return placed, [Note("placed_by_position", message)]
+    if unlisted:
+        columns_left = quoted(sorted(unlisted, key=natural))
+        message += f" Some forms have no item for {columns_left}, so those responses are left out."
+    return placed, [Note("placed_by_position", message, warning=bool(unlisted))]
+
+
+def _refuse_unplaced(bank: Bank, files: Sequence[Ingested]) -> None:
+    columns = {canonical(column) for file in files for column in file.items}
+    for row in bank.rows:
+        place = canonical(row.cells.get("position", ""))
+        if (
+            not place.isdigit()
+            and place not in columns
+            and row.cells.get("role") != "drop"
+            and (place or "booklet" in row.cells)
+        ):
+            raise InputError(
+                f"{row.where}, column '{bank.headers['position']}': '{row.cells.get('position', '')}' is "
+                "neither a whole number nor the name of a column of responses. Correct it."
+            )
 
 
 def _number(column: str) -> str:
@@ -105,9 +126,14 @@ def _maps(files: Sequence[Ingested], bank: Bank, config: ResponsesConfig) -> lis
 
 def _form_map(file: Ingested, rows: list[ItemRow], bank: Bank) -> FormMap:
     places = {(row.cells.get("session"), canonical(row.cells["position"])) for row in rows}
-    if len(places) > len({position for _, position in places}):
-        session = _session(file, {canonical(name) for name, _ in places if name}, bank)
-        rows = [row for row in rows if canonical(row.cells.get("session", "")) == session]
+    restarts = len(places) > len({position for _, position in places})
+    if "session" in bank.headers and (restarts or len(file.items) < len(places)):
+        try:
+            session = _session(file, {canonical(name) for name, _ in places if name}, bank)
+            rows = [row for row in rows if canonical(row.cells.get("session", "")) == session]
+        except InputError:
+            if restarts:
+                raise
     at: dict[str, ItemRow] = {}
     for row in rows:
         earlier = at.setdefault(canonical(row.cells["position"]), row)
@@ -139,7 +165,9 @@ def _positions(file: Ingested, listed: list[str]) -> list[str]:
     numbers = [_number(column) for column in file.items]
     if "" in numbers or len({*numbers}) < len(numbers):
         numbers = [str(at + 1) for at in range(len(numbers))]
-    if len(numbers) != len(listed):
+    # Q0 to Q19, or positions 10 to 200. Uneven steps may be a mistyped position, which would shift the rest.
+    steps = np.diff(sorted(int(place) for place in listed if place.isdigit()))
+    if len(numbers) != len(listed) or len(steps) != len(listed) - 1 or len({*steps}) > 1:
         return numbers
     ranks = dict(zip(sorted(numbers, key=natural), sorted(listed, key=natural), strict=True))
     return [ranks[number] for number in numbers]
@@ -229,7 +257,10 @@ def _counted(file: Ingested, block: TokenBlock) -> Iterator[tuple[str, dict[str,
         yield file.items[column], {file.values[token]: int(counts[token]) for token in given}
 
 
-def _placed(file: Ingested, maps: dict[str, FormMap], bank: Bank, config: ResponsesConfig) -> Ingested:
+def _placed(
+    file: Ingested, maps: dict[str, FormMap], bank: Bank, config: ResponsesConfig, unlisted: set[str]
+) -> Ingested:
+    """Adds to `unlisted` the columns whose responses the table's filter leaves without an item."""
     columns = {folded(row.cells["item"]): column for form in maps.values() for column, row in form.items()}
     items = [item for item in bank.items() if folded(item) in columns]
     place = {folded(item): at for at, item in enumerate(items)}
@@ -238,8 +269,11 @@ def _placed(file: Ingested, maps: dict[str, FormMap], bank: Bank, config: Respon
     for block in file.blocks:
         form = maps.get(block.booklet, {})
         found = [form.get(file.items[column]) for column in block.items]
-        for column, counts in _counted(file, block) if not all(found) and not bank.filtered else ():
+        for column, counts in _counted(file, block) if not all(found) else ():
             if column not in form and {*map(canonical, counts)} - no_answer:
+                if bank.filtered:
+                    unlisted.add(column)
+                    continue
                 raise InputError(
                     f"{file.file}, column '{column}': form '{block.booklet}' has responses there, but "
                     f"{bank.file} has no item at that position. Add a row for it, with the role drop if it "
