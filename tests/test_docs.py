@@ -131,12 +131,19 @@ def write_data(folder):
     choices = {"sex": ["M", "F"], "ethnicity": ["White", "Black", "Asian"], "learner": [0, 1]}
     choices |= {"books": [1, 2, 3, 4, 9], "reads": ["never", "monthly", "weekly", "daily"], "country": ["A"]}
     choices |= {"form": [1, 2], "TOTWGT": [1.5, 2.5], "JKZONE": range(20), "JKREP": [0, 1]}
+    choices |= {f"{race}Flag": ["Y", "N"] for race in ("Hispanic", "Black", "White")}
+    choices |= {"Attempt": [1], "Grade": [3], "Invalidated": ["N"]}
     people = pd.DataFrame({name: rng.choice(values, count) for name, values in choices.items()})
     people.insert(0, "student_id", range(10_000, 10_000 + count))
     pyreadstat.write_sav(people, folder / "students.sav")
     for name, letter in [("booklet_1", "M"), ("math_1", "M"), ("reading_1", "R")]:
         items = scores.set_axis([f"{letter}{number:02}" for number in range(1, 13)], axis=1)
         people.join(items).to_csv(folder / f"{name}.csv", index=False)
+    for number, items in enumerate([slice(6), slice(6, None)], 1):
+        session = scores.set_axis([f"M{item:02}" for item in range(1, 13)], axis=1).iloc[:, items]
+        people.join(session).to_csv(folder / f"session_{number}.csv", index=False)
+    bank = {"UIN": [f"M{item:02}" for item in range(1, 13)], "Subject": "Math", "Grade": 3, "MaxPoints": 1}
+    pd.DataFrame(bank).to_csv(folder / "bank.csv", index=False)
     long = people.join(scores).melt(list(people), var_name="item", value_name="score")
     long.to_csv(folder / "long.csv", index=False)
     ratings.columns = ["A1", "A2", "A3", "A4", "N1", "N2"]
