@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from difpipe.config.inputs import GroupConfig, InputsConfig, ResponsesConfig
+from difpipe.config.inputs import GroupConfig, InputsConfig
 from difpipe.core.arrays import Array
 from difpipe.core.groups import Groups
 from difpipe.core.privacy import people_count
@@ -72,7 +72,7 @@ def assemble(
     responses, kept, left_out = laid_out(scored, config.responses.blank, weights)
     groups = kept_groups(recoded, kept)
     with problems.noted():
-        notes += check_scored(responses, scored, config.responses)
+        notes += check_scored(responses, scored, config.responses.columns_are is not None)
         if not config.responses.booklet and not config.responses.columns_are:
             check_form_column(
                 responses, people, kept, _options(scored), MISSING_CODES[config.responses.blank]
@@ -143,10 +143,11 @@ def laid_out(scored: Scored, blank: str, weights: Array) -> tuple[Responses, Arr
     return responses, kept, left_out
 
 
-def check_scored(responses: Responses, scored: Scored, config: ResponsesConfig) -> list[Note]:
+def check_scored(responses: Responses, scored: Scored, vouched: bool) -> list[Note]:
+    """`vouched` says that the user has stated which item each column is."""
     as_given = np.array([scores.method in ("as given", "reversed") for scores in scored.scores])
     keyed = np.array([bool(scores.key) for scores in scored.scores])
-    notes = check_forms(responses, _options(scored), vouched=config.columns_are is not None)
+    notes = check_forms(responses, _options(scored), vouched)
     return [
         *scored.notes,
         *notes,

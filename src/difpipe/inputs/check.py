@@ -62,7 +62,8 @@ def describe(assembly: assemble.Assembly) -> str:
     notes = pd.concat([summary.notes, assembly.private_notes]).drop_duplicates("message")
     lines = [
         f"Files: {len(summary.files)}",
-        f"People: {summary.n_people:,}" + (f" (left out: {_counted(left_out)})" if left_out else ""),
+        f"People: {summary.n_people:,}"
+        + (f" (left out: {_counted(left_out)})" if any(left_out.values()) else ""),
         f"Items: {len(items)} ({_counted(kinds)})",
         f"Scoring: {_counted(methods)}",
         f"Responses: {items['n_responses'].sum():,} (missing codes: {_counted(missing) or 'none'})",

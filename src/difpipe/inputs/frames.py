@@ -70,7 +70,7 @@ def people_from_frames(
     try:
         scored = _scored(responses, _bank(item_table, _names(responses, "responses")), forms)
         scores, kept, left_out = laid_out(scored, _DEFAULTS.blank, amounts)
-        notes = check_scored(scores, scored, _DEFAULTS)
+        notes = check_scored(scores, scored, vouched=True)
     except InputError as error:
         hint = "In Python, scoring settings are columns of item_table, and responses holds only items."
         raise InputError(f"{error}\n{hint}") from None

@@ -41,6 +41,7 @@ ROLE_WORDS = {
     **dict.fromkeys(("operational", "op", "oper", "scored"), "operational"),
     **dict.fromkeys(("fieldtest", "ft", "eft", "pretest", "pilot", "tryout", "unscored"), "field_test"),
 }
+_FLAG_HEADERS = ("operational", "op", "scored", "fieldtest", "ft", "unscored")
 _ROLE_HEADERS = ("status", "itemstatus", "use", "itemuse", "usage")
 
 
@@ -155,7 +156,8 @@ def _role_column(labels: dict[str, list[str]], file: str) -> tuple[dict[str, str
     """The column of OP and FT, or one of yes and no under such a header, with what its yes and no mean."""
     found: dict[str, dict[str, str]] = {}
     for name, values in labels.items():
-        role = ROLE_WORDS.get(bare(name).removeprefix("is").removesuffix("flag").removesuffix("item"))
+        word = bare(name).removeprefix("is").removesuffix("flag").removesuffix("item")
+        role = ROLE_WORDS[word] if word in _FLAG_HEADERS else None
         if holds_roles(values, name):
             found[name] = {}
         elif role and (forms := {*map(canonical, values)} - BLANKS) and forms <= {*YES, *NO, "x"}:

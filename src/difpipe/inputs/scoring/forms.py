@@ -53,7 +53,11 @@ def by_position(
     try:
         maps = _maps(files, bank, config)
     except InputError:
-        if in_doubt and not config.response_string and not _is_reordered(bank):
+        if (
+            in_doubt
+            and not _is_reordered(bank)
+            and not (config.response_string and "booklet" in bank.headers)
+        ):
             return None
         raise
     if in_doubt and not _are_positions(files, maps, bank, config):
