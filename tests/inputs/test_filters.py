@@ -107,3 +107,10 @@ def test_a_file_that_the_filter_cannot_judge_or_leaves_empty_is_named(frame, rea
         read(frame[:60].assign(Grade=4), files={"data2.csv": frame[60:]}, **settings)
     notes = read(files={"data2.csv": frame[60:].assign(Grade=5)}, **settings).summary.notes
     assert notes["message"].tolist() == ["The filters leave out every row of 'data2.csv'."]
+
+
+def test_the_ids_that_a_filter_lists_stay_out_of_its_reason(frame, read):
+    assembly = read(
+        frame.rename(columns={"id": "Student Id"}), id="student_id", exclude={"StudentID": "0007"}
+    )
+    assert counts(assembly) == [["StudentID is on the config's list", 1]]

@@ -292,7 +292,7 @@ class Jackknife(Section):
     """2 for TIMSS from 2015 and PIRLS from 2016; 1 before that."""
 
 
-class Replicates(Section):
+class ReplicateWeights(Section):
     """Replicate weights that come with the data."""
 
     columns: Names = Field(min_length=1)
@@ -317,7 +317,7 @@ class WeightsConfig(Section):
     column: str | None = None
     """The column of sampling weights. Default: everyone weighs the same."""
     jackknife: Jackknife | None = None
-    replicates: Replicates | None = None
+    replicates: ReplicateWeights | None = None
     cluster: Names = []
     """The column or columns that identify a sampled cluster, such as a school."""
 
@@ -353,8 +353,12 @@ class InputsConfig(Section):
         return self
 
     def id_columns(self) -> set[str]:
-        """The columns that identify a person, in lower case."""
-        return {name.casefold() for part in (self.responses, self.background) if part for name in part.id}
+        """The columns that identify a person, also as a filter spells them, in lower case."""
+        ids = [name for part in (self.responses, self.background) if part for name in part.id]
+        letters = {
+            name: re.sub(r"[\W_]", "", name.casefold()) for name in (*ids, *self.include, *self.exclude)
+        }
+        return {name.casefold() for name, form in letters.items() if form in map(letters.get, ids)}
 
     def reading(self) -> Reading:
         """The part that `ingest` depends on. A change to the rest reads no file again."""

@@ -30,7 +30,7 @@ from difpipe.inputs.people.roster import Roster
 from difpipe.inputs.people.weights import design, sampling_weights
 from difpipe.inputs.problems import Problems
 from difpipe.inputs.read.ingested import Ingested
-from difpipe.inputs.scoring.bank import Bank, read_bank
+from difpipe.inputs.scoring.bank import ItemTable, read_bank
 from difpipe.inputs.scoring.booklets import lay_out
 from difpipe.inputs.scoring.identity import identify, with_listed_items
 from difpipe.inputs.scoring.item_table import MISSING_CODES
@@ -110,9 +110,9 @@ def outside_score(
 
 def _bank_and_rows(
     files: Sequence[Ingested], background: Sequence[Ingested], config: InputsConfig, folder: Path
-) -> tuple[Bank, Filtered]:
+) -> tuple[ItemTable, Filtered]:
     table = config.responses.item_table
-    bank = read_bank(table, item_table_file(config, folder)[0], folder) if table else Bank()
+    bank = read_bank(table, item_table_file(config, folder)[0], folder) if table else ItemTable()
     return bank, counted_rows(with_listed_items(files, bank, config.responses), background, config)
 
 

@@ -23,7 +23,7 @@ from difpipe.inputs.people.weights import design, sampling_weights
 from difpipe.inputs.read.columns import from_values
 from difpipe.inputs.read.ingest import with_items
 from difpipe.inputs.read.ingested import Ingested
-from difpipe.inputs.scoring.bank import Bank, bank_of, rule_columns
+from difpipe.inputs.scoring.bank import ItemTable, bank_of, rule_columns
 from difpipe.inputs.scoring.identity import identify
 from difpipe.inputs.scoring.scored import Scored, score
 from difpipe.inputs.text import plain, quoted
@@ -145,9 +145,9 @@ def _people(name: str, columns: Mapping[str, Any]) -> Roster:
     return Roster(FileStack([_ingested(name, columns)]))
 
 
-def _bank(table: pd.DataFrame | None, names: list[str]) -> Bank:
+def _bank(table: pd.DataFrame | None, names: list[str]) -> ItemTable:
     if table is None:
-        return Bank()
+        return ItemTable()
     table = pd.DataFrame(table)
     if "item" not in rule_columns(map(str, table.columns)).values() and {*map(str, table.index)} & {*names}:
         table = table.rename_axis("item").reset_index()
@@ -174,7 +174,7 @@ def _group(reference: Any) -> GroupConfig:
     return GroupConfig(reference=[plain(label) for label in labels], focal="each", unknown=[])
 
 
-def _scored(frame: pd.DataFrame, bank: Bank, booklet: pa.Array | None) -> Scored:
+def _scored(frame: pd.DataFrame, bank: ItemTable, booklet: pa.Array | None) -> Scored:
     """A frame goes the way of a file."""
     names = _names(frame, "responses")
     columns = dict(zip(names, (values for _, values in frame.items()), strict=True))

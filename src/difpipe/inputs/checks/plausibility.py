@@ -11,7 +11,7 @@ from difpipe.core.numbering import number_rows
 from difpipe.core.responses import Booklet, Responses
 from difpipe.core.tables import Note
 from difpipe.inputs.problems import Problems
-from difpipe.inputs.scoring.item_table import Rule
+from difpipe.inputs.scoring.item_table import ScoringRule
 from difpipe.inputs.scoring.ranges import AS_DROPPED
 from difpipe.inputs.text import quoted
 
@@ -21,7 +21,9 @@ WEAK_CORRELATION = 0.1
 DISORDERED_SHARE = 0.3
 
 
-def check_scores(responses: Responses, rules: Sequence[Rule], as_given: Array, keyed: Array) -> list[Note]:
+def check_scores(
+    responses: Responses, rules: Sequence[ScoringRule], as_given: Array, keyed: Array
+) -> list[Note]:
     """`as_given` and `keyed` mark the items whose values were taken as scores, and those scored by a key."""
     names = np.array(responses.items.names, dtype=object)
     notes = _parts(responses.items.names)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from difpipe.config.inputs import Jackknife, Replicates, WeightsConfig
+from difpipe.config.inputs import Jackknife, ReplicateWeights, WeightsConfig
 from difpipe.core.arrays import Array
 from difpipe.core.design import Design
 from difpipe.core.errors import InputError
@@ -94,7 +94,7 @@ def _jackknife(config: Jackknife, people: Roster, weights: Array, rows: Array) -
 
 
 def _replicates(
-    config: Replicates, column: str | None, people: Roster, weights: Array, rows: Array
+    config: ReplicateWeights, column: str | None, people: Roster, weights: Array, rows: Array
 ) -> Design:
     candidates = people.names()
     names = [

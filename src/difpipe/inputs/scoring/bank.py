@@ -46,7 +46,7 @@ _ROLE_HEADERS = ("status", "itemstatus", "use", "itemuse", "usage")
 
 
 @dataclass(frozen=True)
-class Bank:
+class ItemTable:
     """The rows that serve one test. An item may have several, one for each form that carries it.
 
     `file` is without its folder. `headers` has the table's name for each of RULE_COLUMNS that it has.
@@ -62,7 +62,7 @@ class Bank:
         return list(names.values())
 
 
-def read_bank(options: ItemTableFile, file: str, folder: Path) -> Bank:
+def read_bank(options: ItemTableFile, file: str, folder: Path) -> ItemTable:
     return bank_of(ingest_background(file, options, folder), options)
 
 
@@ -89,7 +89,7 @@ def holds_roles(values: Iterable[str], header: str = "") -> bool:
     return "field_test" in roles and (None not in roles or len(roles) > 2 or bare(header) in _ROLE_HEADERS)
 
 
-def bank_of(table: Ingested, options: ItemTableFile) -> Bank:
+def bank_of(table: Ingested, options: ItemTableFile) -> ItemTable:
     table = _included(table, options)
     texts = {name: list(map(plain, values)) for name, values in table.columns.to_pydict().items()}
     headers = _headers(texts, options.columns, table.file)
@@ -114,7 +114,7 @@ def bank_of(table: Ingested, options: ItemTableFile) -> Bank:
                 continue
             raise InputError(f"{table.where(at)}: it names no item. Name it, or remove the row.")
         rows.append(ItemRow(cells, labels, table.where(at)))
-    return Bank(table.name, rows, headers, bool(options.include))
+    return ItemTable(table.name, rows, headers, bool(options.include))
 
 
 def _included(table: Ingested, options: ItemTableFile) -> Ingested:

@@ -14,7 +14,7 @@ from difpipe.inputs.formats.table import Codebook
 from difpipe.inputs.problems import Problems
 from difpipe.inputs.read.columns import levels
 from difpipe.inputs.read.ingested import Ingested, TokenBlock
-from difpipe.inputs.scoring.bank import Bank
+from difpipe.inputs.scoring.bank import ItemTable
 from difpipe.inputs.scoring.item_table import ItemRow, no_answer_codes
 from difpipe.inputs.scoring.keys import accepted, answer
 from difpipe.inputs.text import BLANKS, canonical, find, folded, is_pattern, natural, quoted
@@ -36,7 +36,7 @@ def forms_of(row: ItemRow) -> list[str]:
 
 
 def by_position(
-    files: Sequence[Ingested], bank: Bank, config: ResponsesConfig
+    files: Sequence[Ingested], bank: ItemTable, config: ResponsesConfig
 ) -> tuple[list[Ingested], list[Note]] | None:
     """The files with each column named for its item, or None if the columns are items as they stand."""
     if config.columns_are == "positions" and not {"item", "position"} <= bank.headers.keys():
@@ -72,7 +72,7 @@ def by_position(
     return placed, [Note("placed_by_position", message, warning=bool(unlisted))]
 
 
-def _refuse_unplaced(bank: Bank, files: Sequence[Ingested]) -> None:
+def _refuse_unplaced(bank: ItemTable, files: Sequence[Ingested]) -> None:
     columns = {canonical(column) for file in files for column in file.items}
     for row in bank.rows:
         place = canonical(row.cells.get("position", ""))
@@ -92,12 +92,12 @@ def _number(column: str) -> str:
     return canonical((re.findall(r"\d+", column) or [""])[-1])
 
 
-def _is_reordered(bank: Bank) -> bool:
+def _is_reordered(bank: ItemTable) -> bool:
     places = {(folded(row.cells["item"]), canonical(row.cells.get("position", ""))) for row in bank.rows}
     return len(places) > len(bank.items())
 
 
-def _maps(files: Sequence[Ingested], bank: Bank, config: ResponsesConfig) -> list[dict[str, FormMap]]:
+def _maps(files: Sequence[Ingested], bank: ItemTable, config: ResponsesConfig) -> list[dict[str, FormMap]]:
     """For each file, the map of each of its booklets."""
     by_form: dict[str, list[ItemRow]] = defaultdict(list)
     for row in bank.rows:
@@ -128,7 +128,7 @@ def _maps(files: Sequence[Ingested], bank: Bank, config: ResponsesConfig) -> lis
     return maps
 
 
-def _form_map(file: Ingested, rows: list[ItemRow], bank: Bank) -> FormMap:
+def _form_map(file: Ingested, rows: list[ItemRow], bank: ItemTable) -> FormMap:
     places = {(row.cells.get("session"), canonical(row.cells["position"])) for row in rows}
     restarts = len(places) > len({position for _, position in places})
     if "session" in bank.headers and (restarts or len(file.items) < len(places)):
@@ -177,7 +177,7 @@ def _positions(file: Ingested, listed: list[str]) -> list[str]:
     return [ranks[number] for number in numbers]
 
 
-def _session(file: Ingested, sessions: set[str], bank: Bank) -> str:
+def _session(file: Ingested, sessions: set[str], bank: ItemTable) -> str:
     """Where positions start again in each session, a file says which is its own in a column or its name."""
     header = bank.headers["session"]
     if column := find(header, file.columns.column_names):
@@ -195,7 +195,7 @@ def _session(file: Ingested, sessions: set[str], bank: Bank) -> str:
 
 
 def _are_positions(
-    files: Sequence[Ingested], maps: list[dict[str, FormMap]], bank: Bank, config: ResponsesConfig
+    files: Sequence[Ingested], maps: list[dict[str, FormMap]], bank: ItemTable, config: ResponsesConfig
 ) -> bool:
     """Q7 may be an item, or each form's seventh. Read wrongly, it scores at chance or differs by form."""
     moved = [
@@ -231,7 +231,7 @@ def _are_positions(
 
 
 def _evidence(
-    files: Sequence[Ingested], maps: list[dict[str, FormMap]], bank: Bank, placed: bool
+    files: Sequence[Ingested], maps: list[dict[str, FormMap]], bank: ItemTable, placed: bool
 ) -> tuple[int, float]:
     """Under one reading: the right answers to keyed items, and Pearson's chi-square of responses by form."""
     tables: dict[str, dict[str, Counter[object]]] = defaultdict(lambda: defaultdict(Counter))
@@ -262,7 +262,7 @@ def _counted(file: Ingested, block: TokenBlock) -> Iterator[tuple[str, dict[str,
 
 
 def _placed(
-    file: Ingested, maps: dict[str, FormMap], bank: Bank, config: ResponsesConfig, unlisted: set[str]
+    file: Ingested, maps: dict[str, FormMap], bank: ItemTable, config: ResponsesConfig, unlisted: set[str]
 ) -> Ingested:
     """Adds to `unlisted` the columns whose responses the table's filter leaves without an item."""
     columns = {folded(row.cells["item"]): column for form in maps.values() for column, row in form.items()}

@@ -12,7 +12,7 @@ from difpipe.inputs.checks.consistency import check_item_names
 from difpipe.inputs.problems import Problems
 from difpipe.inputs.read.ingest import with_items
 from difpipe.inputs.read.ingested import Ingested
-from difpipe.inputs.scoring.bank import PLACES, Bank
+from difpipe.inputs.scoring.bank import PLACES, ItemTable
 from difpipe.inputs.scoring.forms import UNLISTED, by_position, forms_of
 from difpipe.inputs.scoring.item_table import ItemRow
 from difpipe.inputs.scoring.keys import accepted
@@ -29,7 +29,7 @@ class Identified:
     notes: list[Note]
 
 
-def with_listed_items(files: Sequence[Ingested], bank: Bank, config: ResponsesConfig) -> list[Ingested]:
+def with_listed_items(files: Sequence[Ingested], bank: ItemTable, config: ResponsesConfig) -> list[Ingested]:
     """Without `items`, the item table says which of a wide file's columns are items."""
     if config.items or config.long or config.response_string:
         return list(files)
@@ -48,7 +48,7 @@ def with_listed_items(files: Sequence[Ingested], bank: Bank, config: ResponsesCo
     return found
 
 
-def identify(files: Sequence[Ingested], bank: Bank, config: ResponsesConfig) -> Identified:
+def identify(files: Sequence[Ingested], bank: ItemTable, config: ResponsesConfig) -> Identified:
     _check_items_found(files, config)
     bank = named_rows(bank, files, config)
     if config.response_string and not config.items and "position" not in bank.headers:
@@ -84,7 +84,7 @@ def _check_items_found(files: Sequence[Ingested], config: ResponsesConfig) -> No
         )
 
 
-def _numbered(bank: Bank, files: Sequence[Ingested]) -> Bank:
+def _numbered(bank: ItemTable, files: Sequence[Ingested]) -> ItemTable:
     """The table's rows are the characters of the response string, in order."""
     for file in files:
         if len(file.items) != len(bank.rows):
@@ -96,7 +96,9 @@ def _numbered(bank: Bank, files: Sequence[Ingested]) -> Bank:
     return replace(bank, rows=rows, headers=bank.headers | {"position": "position"})
 
 
-def _check_listed(bank: Bank, rows: dict[str, ItemRow], unlisted: list[str], config: ResponsesConfig) -> None:
+def _check_listed(
+    bank: ItemTable, rows: dict[str, ItemRow], unlisted: list[str], config: ResponsesConfig
+) -> None:
     if bank.rows and not rows:
         raise InputError(
             f"{bank.rows[0].where}: neither '{bank.rows[0].cells['item']}' nor any other row of the item "
@@ -110,7 +112,7 @@ def _check_listed(bank: Bank, rows: dict[str, ItemRow], unlisted: list[str], con
         )
 
 
-def _merged(rows: Sequence[ItemRow], bank: Bank) -> dict[str, ItemRow]:
+def _merged(rows: Sequence[ItemRow], bank: ItemTable) -> dict[str, ItemRow]:
     by_item: dict[str, list[ItemRow]] = defaultdict(list)
     for row in rows:
         by_item[folded(row.cells["item"])].append(row)
@@ -122,7 +124,7 @@ def _merged(rows: Sequence[ItemRow], bank: Bank) -> dict[str, ItemRow]:
     return merged
 
 
-def _one_row(rows: list[ItemRow], bank: Bank) -> ItemRow:
+def _one_row(rows: list[ItemRow], bank: ItemTable) -> ItemRow:
     """An item's rows must agree, but for its place, key and labels in different forms."""
     first, by_form = rows[0], dict[str, ItemRow]()
     for row in rows:
@@ -161,7 +163,7 @@ def _differ(one: dict[str, str], other: dict[str, str], name: str) -> bool:
 
 def _left_over(
     files: Sequence[Ingested],
-    bank: Bank,
+    bank: ItemTable,
     rows: dict[str, ItemRow],
     unlisted: list[str],
     config: ResponsesConfig,

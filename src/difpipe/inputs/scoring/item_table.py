@@ -27,7 +27,7 @@ ROLES = ("operational", "field_test", "drop")
 
 
 @dataclass(frozen=True)
-class Rule:
+class ScoringRule:
     """How one item is scored. Codes are in canonical form.
 
     `own_map` and `own_max` say that the score map and the maximum are the item's, and not the test's.
@@ -63,10 +63,10 @@ def no_answer_codes(scoring: Scoring) -> frozenset[str]:
     return BLANKS | {canonical(code) for kind in MISSING_CODES for code in getattr(scoring, kind)}
 
 
-def item_rules(items: Sequence[str], scoring: Scoring, rows: dict[str, ItemRow]) -> list[Rule]:
+def item_rules(items: Sequence[str], scoring: Scoring, rows: dict[str, ItemRow]) -> list[ScoringRule]:
     problems = Problems()
     listed = {kind: getattr(scoring, kind) for kind in MISSING_CODES}
-    usual = Rule(
+    usual = ScoringRule(
         _missing(listed, "responses"),
         {canonical(codes): score for codes, score in scoring.score_map.items()},
         scoring.min_score,
@@ -90,7 +90,7 @@ def item_rules(items: Sequence[str], scoring: Scoring, rows: dict[str, ItemRow])
     return rules
 
 
-def _overridden(rule: Rule, row: ItemRow, listed: dict[str, list[object]]) -> Rule:
+def _overridden(rule: ScoringRule, row: ItemRow, listed: dict[str, list[object]]) -> ScoringRule:
     cells = row.cells
     role = cells.get("role", ROLES[0])
     reverse = canonical(cells.get("reverse", rule.reverse))
@@ -103,7 +103,7 @@ def _overridden(rule: Rule, row: ItemRow, listed: dict[str, list[object]]) -> Ru
         raise InputError(f"{row.where}, column 'reverse': '{cells['reverse']}' is neither yes nor no.")
     own = {kind: re.split(r"[\s,;|]+", cells[kind].strip("[]")) for kind in MISSING_CODES if kind in cells}
     own = {kind: [code for code in codes if folded(code) != "none"] for kind, codes in own.items()}
-    return Rule(
+    return ScoringRule(
         missing=_missing(listed | own, row.where) if own else rule.missing,
         score_map=_score_map(cells["score_map"], row.where) if "score_map" in cells else rule.score_map,
         min_score=_whole(row, "min_score", rule.min_score),
@@ -117,7 +117,7 @@ def _overridden(rule: Rule, row: ItemRow, listed: dict[str, list[object]]) -> Ru
     )
 
 
-def _checked(rule: Rule, item: str) -> Rule:
+def _checked(rule: ScoringRule, item: str) -> ScoringRule:
     if rule.max_score is not None:
         span = rule.max_score - (rule.min_score or 0)
         within("score categories", span + 1, f"item '{item}'", "Merge categories with a score_map.")

@@ -15,7 +15,7 @@ from difpipe.core.responses import NOT_ADMINISTERED, NOT_REACHED, OMITTED
 from difpipe.core.tables import Note
 from difpipe.inputs.read.ingested import EMPTY, TokenBlock
 from difpipe.inputs.read.tokens import people_by_booklet
-from difpipe.inputs.scoring.item_table import Rule
+from difpipe.inputs.scoring.item_table import ScoringRule
 from difpipe.inputs.scoring.keys import answer
 from difpipe.inputs.scoring.pieces import Piece, token_counts
 from difpipe.inputs.scoring.sessions import REMEDY, Sitting, booklets_of, in_one_form, place, sittings_of
@@ -39,7 +39,7 @@ MOSTLY = 0.5
 class _ItemTokens:
     """One item's responses in all files, numbered. Tokens with the same `meaning` are the same answer."""
 
-    rule: Rule
+    rule: ScoringRule
     tokens: dict[Response, int] = field(default_factory=lambda: {Response(""): _BLANK_TOKEN})
     says: list[int] = field(default_factory=lambda: [NOTHING, LEFT_BLANK])
     meaning: list[str] = field(default_factory=lambda: ["", ""])
@@ -63,7 +63,7 @@ class _ItemTokens:
 def joined(
     pieces: Sequence[Piece],
     names: Sequence[str],
-    rules: Sequence[Rule],
+    rules: Sequence[ScoringRule],
     owner: Array,
     config: ResponsesConfig,
 ) -> tuple[list[Piece], list[Note]]:

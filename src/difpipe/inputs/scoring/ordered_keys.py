@@ -10,13 +10,13 @@ from difpipe.config.inputs import ResponsesConfig
 from difpipe.core.errors import InputError
 from difpipe.inputs.read.columns import levels
 from difpipe.inputs.read.ingested import Ingested
-from difpipe.inputs.scoring.bank import Bank
+from difpipe.inputs.scoring.bank import ItemTable
 from difpipe.inputs.scoring.forms import UNLISTED
 from difpipe.inputs.scoring.item_table import ItemRow
 from difpipe.inputs.text import BLANKS, canonical, find, folded, natural, quoted
 
 
-def named_rows(bank: Bank, files: Sequence[Ingested], config: ResponsesConfig) -> Bank:
+def named_rows(bank: ItemTable, files: Sequence[Ingested], config: ResponsesConfig) -> ItemTable:
     """A table without item names has a row for each item, in order."""
     if "item" in bank.headers or not bank.rows:
         return bank

@@ -10,7 +10,7 @@ import numpy as np
 from difpipe.core.arrays import Array
 from difpipe.core.errors import InputError
 from difpipe.inputs.read.ingested import Ingested, TokenBlock
-from difpipe.inputs.scoring.item_table import Rule
+from difpipe.inputs.scoring.item_table import ScoringRule
 from difpipe.inputs.scoring.values import Response
 from difpipe.inputs.text import canonical, folded, quoted
 
@@ -37,7 +37,9 @@ class Piece:
     counts: list[dict[int, int]]
 
 
-def pieces_of(files: Sequence[Ingested], names: Sequence[str], rules: Sequence[Rule]) -> Iterator[Piece]:
+def pieces_of(
+    files: Sequence[Ingested], names: Sequence[str], rules: Sequence[ScoringRule]
+) -> Iterator[Piece]:
     position = {folded(name): at for at, name in enumerate(names)}
     first = 0
     for file in files:
@@ -89,7 +91,7 @@ def _meanings(file: Ingested) -> Callable[[int, int, str], Response]:
     return meaning
 
 
-def _form_key(rule: Rule, file: Ingested, block: TokenBlock, item: str) -> str:
+def _form_key(rule: ScoringRule, file: Ingested, block: TokenBlock, item: str) -> str:
     if not rule.form_keys:
         return ""
     if key := rule.form_keys.get(canonical(block.booklet), rule.form_keys.get("")):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from difpipe.inputs.scoring.item_table import Rule
+from difpipe.inputs.scoring.item_table import ScoringRule
 
 MOST_UNDECLARED = 10
 AS_MISSING = "list it under responses.omitted, not_reached or not_administered"
@@ -24,7 +24,7 @@ def usual_top(highest: Iterable[int]) -> int:
     return max((value for value, count in Counter(highest).items() if count > 1), default=1)
 
 
-def score_range(seen: Sequence[int], rule: Rule, usual: int) -> tuple[int, int]:
+def score_range(seen: Sequence[int], rule: ScoringRule, usual: int) -> tuple[int, int]:
     """The values that stand for the lowest and highest score, given the rising values that occur."""
     low = rule.min_score or 0
     if not seen:

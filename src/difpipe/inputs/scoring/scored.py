@@ -18,7 +18,7 @@ from difpipe.inputs.limits import within
 from difpipe.inputs.problems import Problems
 from difpipe.inputs.read.ingested import Ingested
 from difpipe.inputs.scoring.identity import Identified
-from difpipe.inputs.scoring.item_table import ItemRow, Rule, item_rules
+from difpipe.inputs.scoring.item_table import ItemRow, ScoringRule, item_rules
 from difpipe.inputs.scoring.joining import joined
 from difpipe.inputs.scoring.keys import ENOUGH_ANSWERS, answer
 from difpipe.inputs.scoring.pieces import Piece, pieces_of, tallies
@@ -38,7 +38,7 @@ class Scored:
     """A test's items, how each is scored, and the tokens to score."""
 
     items: Items
-    rules: list[Rule]
+    rules: list[ScoringRule]
     scores: list[ItemScores]
     pieces: list[Piece]
     notes: list[Note]
@@ -93,7 +93,9 @@ def score(identified: Identified, config: ResponsesConfig, owner: Array | None =
     return Scored(_items(names, rules, scores, rows), rules, scores, pieces, notes)
 
 
-def _items(names: list[str], rules: list[Rule], scores: list[ItemScores], rows: dict[str, ItemRow]) -> Items:
+def _items(
+    names: list[str], rules: list[ScoringRule], scores: list[ItemScores], rows: dict[str, ItemRow]
+) -> Items:
     field_test = np.array([rule.role == "field_test" for rule in rules])
     if field_test.all():
         raise InputError(
@@ -116,7 +118,7 @@ def _constructed(names: list[str], scores: list[ItemScores], rows: dict[str, Ite
     return np.array(found) if any(found) else None
 
 
-def _weighted_items(names: list[str], rules: list[Rule], scores: list[ItemScores]) -> list[Note]:
+def _weighted_items(names: list[str], rules: list[ScoringRule], scores: list[ItemScores]) -> list[Note]:
     weighted = [
         name
         for name, rule, item in zip(names, rules, scores, strict=True)
@@ -143,7 +145,7 @@ def item_names(files: Sequence[Ingested], rows: dict[str, ItemRow]) -> list[str]
     return list(names.values())
 
 
-def _undropped(names: list[str], rules: list[Rule]) -> tuple[list[str], list[Rule]]:
+def _undropped(names: list[str], rules: list[ScoringRule]) -> tuple[list[str], list[ScoringRule]]:
     kept = [position for position, rule in enumerate(rules) if rule.role != "drop"]
     if len(kept) < 2:
         raise InputError(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from difpipe.core.responses import NOT_ADMINISTERED
 from difpipe.inputs.limits import LIMITS
 from difpipe.inputs.scoring import keys, labels
-from difpipe.inputs.scoring.item_table import Rule
+from difpipe.inputs.scoring.item_table import ScoringRule
 from difpipe.inputs.scoring.ranges import AS_DROPPED, AS_MISSING, ItemFault, score_range, usual_top
 from difpipe.inputs.text import BLANKS, number
 
@@ -46,7 +46,7 @@ class ItemScores:
 
 
 def score_items(
-    tallies: Sequence[Counter[Response]], rules: Sequence[Rule], letter_order: str | None
+    tallies: Sequence[Counter[Response]], rules: Sequence[ScoringRule], letter_order: str | None
 ) -> list[ItemScores | ItemFault]:
     missing = [
         {response: code for response in tally if (code := missing_code(response, rule)) is not None}
@@ -85,7 +85,7 @@ def score_items(
     return scored
 
 
-def missing_code(response: Response, rule: Rule) -> int | None:
+def missing_code(response: Response, rule: ScoringRule) -> int | None:
     if response.value == "":
         return BLANK
     # TIMSS codes not reached as 6, except in the items that have an option F.
@@ -100,7 +100,7 @@ def missing_code(response: Response, rule: Rule) -> int | None:
     return BLANK if is_blank else None
 
 
-def _check_missing(given: Counter[Response], rule: Rule) -> None:
+def _check_missing(given: Counter[Response], rule: ScoringRule) -> None:
     for response in given:
         if response.declared_missing:
             raise ItemFault(
@@ -128,7 +128,7 @@ def _check_any_score(given: Counter[Response], missing: dict[Response, int]) -> 
 
 
 def _check_next_value(
-    given: Counter[Response], missing: dict[Response, int], scores: ItemScores, rule: Rule
+    given: Counter[Response], missing: dict[Response, int], scores: ItemScores, rule: ScoringRule
 ) -> None:
     """`not_reached: [6]` would silently take the top score out of an essay that is marked 0 to 6."""
     if scores.method != "as given" or scores.max_score < 2 or rule.max_score is not None:
@@ -143,7 +143,7 @@ def _check_next_value(
 
 
 def _score(
-    given: Counter[Response], rule: Rule, letter_order: str | None, marks: set[str], usual: int
+    given: Counter[Response], rule: ScoringRule, letter_order: str | None, marks: set[str], usual: int
 ) -> ItemScores:
     if rule.key:
         codes, by_key = dict[Response, int](), defaultdict[str, Counter[Response]](Counter)
@@ -174,7 +174,7 @@ def _score(
     return ItemScores(codes, high - low, "reversed" if rule.reverse else "as given")
 
 
-def _is_beside_map(given: Counter[Response], rule: Rule) -> bool:
+def _is_beside_map(given: Counter[Response], rule: ScoringRule) -> bool:
     """Scores of 0 and 1, in a test whose score map is for other items' two-digit codes."""
     values = {response.value for response in given}
     starts = [number((_RANGE.fullmatch(codes) or [codes, codes])[1]) for codes in rule.score_map]
@@ -193,7 +193,7 @@ def _by_mark(given: Counter[Response]) -> dict[Response, int] | None:
     return scores if len(scores) == len(given) and not is_plain and not is_graded else None
 
 
-def _is_all_or_nothing(given: Counter[Response], rule: Rule) -> bool:
+def _is_all_or_nothing(given: Counter[Response], rule: ScoringRule) -> bool:
     """Right or wrong, and worth other than 1 point. A 9 or the like beside 0 may be a missing code."""
     values = {_number(response.value) for response in given}
     if len(values) != 2 or 0 not in values or None in values or rule.min_score or rule.max_score is not None:
@@ -228,7 +228,7 @@ def _by_star(response: Response) -> int:
     return int(response.label.endswith("*"))
 
 
-def _by_map(response: Response, rule: Rule) -> int:
+def _by_map(response: Response, rule: ScoringRule) -> int:
     if response.value in rule.score_map:
         return rule.score_map[response.value]
     value = number(response.value)
@@ -242,7 +242,7 @@ def _by_map(response: Response, rule: Rule) -> int:
     )
 
 
-def _coded(codes: dict[Response, int], rule: Rule, method: str) -> ItemScores:
+def _coded(codes: dict[Response, int], rule: ScoringRule, method: str) -> ItemScores:
     top = rule.max_score if rule.own_max and rule.max_score else max([1, *codes.values()])
     for response, score in codes.items():
         if score > min(top, LIMITS["score categories"] - 1):
