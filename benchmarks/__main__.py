@@ -1,4 +1,4 @@
-"""Time difpipe beside its peers, and write the table in docs/speed.md. Exits with 1 if a target is missed."""
+"""Time difpipe beside its peers, and write the table in README.md. Exits with 1 if a target is missed."""
 
 import argparse
 import importlib
@@ -17,7 +17,7 @@ def main() -> int:
     sources = sorted(Path(__file__).parent.glob("*.py"))
     known = [path.stem for path in sources if "\ndef run(" in path.read_text(encoding="utf-8")]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="small inputs; leaves the docs as they are")
+    parser.add_argument("--quick", action="store_true", help="small inputs; leaves the table as it is")
     parser.add_argument("modules", nargs="*", help=f"any of {', '.join(known)} (default: all)")
     arguments = parser.parse_args()
     if unknown := sorted(set(arguments.modules) - set(known)):

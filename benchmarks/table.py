@@ -1,4 +1,4 @@
-"""The speed table of the docs, in which each benchmark owns its rows and its line on the hardware."""
+"""The table in README.md, in which each benchmark owns its rows and its line on the hardware."""
 
 import os
 import platform
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.harness import Result, threads
 
-PAGE = Path(__file__).parents[1] / "docs" / "speed.md"
+PAGE = Path(__file__).with_name("README.md")
 START, END = "<!-- benchmarks:start -->", "<!-- benchmarks:end -->"
 COLUMNS = (
     *("Benchmark", "Case", "Through", "difpipe", "Peer", "Peer's time"),
@@ -38,7 +38,7 @@ def row(module: str, result: Result) -> str:
 
 def rewrite(module: str, results: list[Result], page: Path = PAGE) -> None:
     """Replace one benchmark's lines between the markers, and keep the rest of the page."""
-    text = page.read_text(encoding="utf-8") if page.exists() else "# Speed\n"
+    text = page.read_text(encoding="utf-8") if page.exists() else "# Benchmarks\n"
     if START not in text:
         text += f"\n{START}\n{END}\n"
     before, old, after = re.split(f"{START}|{END}", text)

@@ -19,3 +19,5 @@ groups:
   language: {column: home_language, reference: [English], focal: [Other]}
   books: {focal: {at_most: 2}, unknown: [9]} # books at home, from 1 (few) to 5 (many)
   region: {reference: [City], focal: each}
+
+cuts: {pass: 20} # on the raw total, to see whether the listed items change who passes
