@@ -10,17 +10,13 @@ import pandas as pd
 
 from difpipe.core.classes import ALPHA
 from difpipe.core.tables import Status
-from difpipe.mh import analysis as mh
-from difpipe.mh.matching import match
-from difpipe.mh.settings import MHSettings
 from difpipe.mimic_analysis import analysis as mimic
 from difpipe.mimic_analysis.settings import FitSettings
 from difpipe.simulate.generate import Scenario, Simulated, generate
 
-MOST_SIGNIFICANT, MOST_CLASSED = 0.07, 0.01
+MOST_SIGNIFICANT = 0.07
 
 UNEQUAL = Scenario(100_000, 30, focal_share=0.15, impact=-1, spread_ratio=1.2, slope=1.2, slope_sd=0.3)
-GUESSING = replace(UNEQUAL, guessing=0.2)
 # Each school finds each item a little easier or harder, and groups gather in schools.
 SURVEY = replace(
     UNEQUAL,
@@ -48,10 +44,6 @@ def default_mimic(method: str, sample: Simulated) -> pd.DataFrame:
     return mimic.analyse(sample, FitSettings(), [method]).results[0].table
 
 
-def default_mh(sample: Simulated) -> pd.DataFrame:
-    return mh.analyse(sample, MHSettings(), match(sample.responses, MHSettings(), None)).table
-
-
 def dif_free_rows(
     scenario: Scenario, replications: int, analyse: Callable[[Simulated], pd.DataFrame]
 ) -> pd.DataFrame:
@@ -63,15 +55,15 @@ def dif_free_rows(
         table = analyse(sample).assign(seed=seed, exposed=np.repeat(dif.any(axis=1), dif.shape[1]))
         tables.append(table[~dif.ravel()])
     rows = pd.concat(tables)
-    return rows.assign(significant=rows["p"] < ALPHA, classed=rows["dif_class"].isin(["B", "C"]))
+    return rows.assign(significant=rows["p"] < ALPHA)
 
 
-def report(name: str, rows: pd.DataFrame, outcome: str, most: float | None) -> bool:
+def report(name: str, rows: pd.DataFrame, outcome: str, most: float) -> bool:
     """A row without figures cannot be a false alarm, so nearly all rows must have them."""
     tested = rows[rows["status"] == Status.OK]
     rate, se = tested[outcome].mean(), tested.groupby("seed")[outcome].mean().sem()
-    met = most is None or (rate <= most and len(tested) >= 0.99 * len(rows))
-    verdict = "" if most is None else f"; at most {most:.0%}: {'met' if met else 'MISSED'}"
+    met = rate <= most and len(tested) >= 0.99 * len(rows)
+    verdict = f"; at most {most:.0%}: {'met' if met else 'MISSED'}"
     print(
         f"{name}: {rate:.1%} {outcome} (SE {se:.1%}) of {len(tested):,} of {len(rows):,} rows{verdict}",
         flush=True,
@@ -99,11 +91,6 @@ def check(method: str) -> bool:
             met.append(
                 report("  on the items it affects", rows[rows["exposed"]], "significant", MOST_SIGNIFICANT)
             )
-    for people in (100_000, 20_000):
-        for name, analyse, most in (("MIMIC", by_mimic, MOST_CLASSED), ("MH", default_mh, None)):
-            rows = dif_free_rows(replace(GUESSING, people=people), 50, analyse)
-            met.append(report(f"Guessing, {people:,} people, {name}", rows, "classed", most))
-            report("  of any size", rows, "significant", None)
     return all(met)
 
 

@@ -37,22 +37,22 @@ def maximise_saturated(
     return maximise_from(likelihood, start, closeness)
 
 
-class Candidate(NamedTuple):
+class Maximised(NamedTuple):
     likelihood: Likelihood
     maximum: Maximum
 
 
-def search(likelihood: Likelihood, asked: FitSettings, closeness: Closeness = "usual") -> Candidate:
+def search(likelihood: Likelihood, asked: FitSettings, closeness: Closeness = "usual") -> Maximised:
     """From the likelihood of `asked.simplest`, the model that the data call for, at its maximum."""
     if not asked.chooses_model:
-        return Candidate(likelihood, maximise_saturated(likelihood, closeness=closeness))
+        return Maximised(likelihood, maximise_saturated(likelihood, closeness=closeness))
 
-    def enrich(simpler: Candidate, **choices: str) -> Candidate:
+    def enrich(simpler: Maximised, **choices: str) -> Maximised:
         richer = simpler.likelihood.under(**choices)
-        return Candidate(richer, maximise_saturated(richer, _carried_over(*simpler, richer), closeness))
+        return Maximised(richer, maximise_saturated(richer, _carried_over(*simpler, richer), closeness))
 
     likelihood = likelihood.under(ability="normal")
-    best = logistic = Candidate(likelihood, maximise_saturated(likelihood, closeness=closeness))
+    best = logistic = Maximised(likelihood, maximise_saturated(likelihood, closeness=closeness))
     misfit = find_misfit(likelihood, logistic.maximum.values)
     if misfit.guessing:
         best = _likelier(logistic, enrich(logistic, model=WITH_GUESSING))
@@ -69,18 +69,18 @@ def search(likelihood: Likelihood, asked: FitSettings, closeness: Closeness = "u
     return flexible if is_sound or not asked.chooses_ability else best
 
 
-def _likelier(simpler: Candidate, richer: Candidate) -> Candidate:
+def _likelier(simpler: Maximised, richer: Maximised) -> Maximised:
     """The asymptotes' prior holds them above 0, so without guessing they make the data less likely."""
     return richer if richer.maximum.log_likelihood > simpler.maximum.log_likelihood else simpler
 
 
-def _median_asymptote(candidate: Candidate) -> float:
-    likelihood, maximum = candidate
+def _median_asymptote(fitted: Maximised) -> float:
+    likelihood, maximum = fitted
     return float(np.nanmedian(likelihood.model.asymptotes(maximum.values[likelihood.index.extra])))
 
 
-def _at_ceiling(candidate: Candidate) -> int:
-    return int(candidate.likelihood.at_ceiling(candidate.maximum.values).sum())
+def _at_ceiling(fitted: Maximised) -> int:
+    return int(fitted.likelihood.at_ceiling(fitted.maximum.values).sum())
 
 
 def _carried_over(simpler: Likelihood, maximum: Maximum, richer: Likelihood) -> Array:
