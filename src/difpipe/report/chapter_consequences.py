@@ -37,7 +37,7 @@ def add_consequences(file: WordFile, cycle: CycleResults) -> None:
         return
     file.paragraph(
         "Everyone was scored again without the listed operational items, and without any that the board "
-        "dropped. A positive gain or change is in the focal group's favour."
+        "dropped. A positive gain or change is in the focal group's favour. Asterisks are withheld figures."
     )
     for (test, without), own in gaps[gaps["n_items"] > 0].groupby(["test", "without"], sort=False):
         items = plural(own["n_items"].iloc[0], f"{without} item")
