@@ -71,7 +71,7 @@ def test_summary_dag_and_dry_run_show_what_is_out_of_date_and_alter_nothing(mh_c
     assert (plan["mh"], plan["flags"]) == ("update pending", "update pending")
     dag = mh_cycle.run("--dag", launcher=launcher)
     done = set(re.findall(r'label = "([a-z]+).*dashed', dag))
-    assert done == {"ingest", "recode", "matching"}
+    assert done == {"ingest", "recode", "matching", "bundles"}
     assert "rule recode" not in (said := mh_cycle.run("-np", launcher=launcher))
     assert "rule mh" in said
     assert (mh_cycle.work / "main/mh.parquet").exists()
@@ -145,3 +145,10 @@ def test_what_a_run_prints_first_fits_on_a_screen(cycle):
     lines = describe_reasons([f"{'data/' * 50}x.csv has changed"] * 500) + describe_jobs(cycle.to_do(), tests)
     assert sum(-(-len(line) // 80) for line in lines) <= 23
     assert "mathematics, grade 0" in lines[7]
+
+
+def test_the_manuals_picture_shows_every_rule():
+    files = [path for path in (CHECKOUT / "rules").glob("*.smk") if path.name != "study.smk"]
+    rules = {name for path in files for name in re.findall(r"(?m)^rule (\w+):", path.read_text())}
+    shown = set(re.findall(r">(\w+)</text>", (CHECKOUT / "docs/rules.svg").read_text()))
+    assert shown == rules | {"all"}, "run `make graph`"

@@ -70,7 +70,8 @@ def _with_targets(options: list[str], plan: Plan) -> list[str]:
     """An intermediate is named from the user's folder, and Snakemake runs within the work folder."""
     paths = {option: Path(option).resolve() for option in options if option.endswith(".parquet")}
     within = {name: path for name, path in paths.items() if path.is_relative_to(plan.work)}
-    return [f"../{within[o].relative_to(plan.work.parent)}" if o in within else o for o in options]
+    named = [f"../{within[o].relative_to(plan.work.parent)}" if o in within else o for o in options]
+    return named + ["--target-files-omit-workdir-adjustment"] * bool(within)
 
 
 def _say_steps(folder: Path) -> list[Path] | None:

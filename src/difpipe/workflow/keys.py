@@ -75,7 +75,7 @@ class Graph:
             return directive(SimpleNamespace(**wildcards)) if callable(directive) else directive
 
         inputs: dict[str, list[str]] = {role: [] for role in rule.input}
-        raw = {}
+        raw: dict[str, str] = {}
         for role, patterns in rule.input.items():
             for found in map(value_of, patterns):
                 if isinstance(found, RawFiles):

@@ -101,9 +101,11 @@ def _fork_jobs(source: str, listener: socket.socket, line: socket.socket) -> Non
             if os.fork() == 0:
                 try:
                     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                    folder, *arguments = map(os.fsdecode, connection.makefile("rb").read().split(b"\0"))
+                    folder, script, job, log, threads = os.fsdecode(connection.makefile("rb").read()).split(
+                        "\0"
+                    )
                     os.chdir(folder)
-                    message = execute(*arguments, source=lambda: source)
+                    message = execute(script, job, log, threads, lambda: source)
                     connection.sendall(f"{message}\n".encode(errors="replace"))
                 finally:
                     os._exit(0)

@@ -10,4 +10,5 @@ if __name__ == "__main__":
     sys.path.append(str(Path(__file__).resolve().parents[3]))
     from difpipe.workflow.task import execute
 
-    sys.exit(execute(*sys.argv[1:5]) or None)
+    script, job, log, threads = sys.argv[1:]
+    sys.exit(execute(script, job, log, threads) or None)
