@@ -171,7 +171,7 @@ def _other_formats(frame: pd.DataFrame, folder: Path) -> Iterator[Result]:
         agrees = bool(ones == part.filter(regex=r"^i\d").to_numpy().sum())
         case = f"Ingest .{extension}, {len(part):,} × {ITEMS}"
         note = "number of right answers"
-        yield Result(case, "Python", ours.seconds, library, peer.seconds, 1 / 2, agrees, note=note)
+        yield Result(case, "Python", ours.seconds, library, peer.seconds, agrees=agrees, note=note)
 
 
 def _adaptive(people: int, folder: Path) -> Result:

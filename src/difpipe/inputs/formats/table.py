@@ -79,6 +79,8 @@ def no_rows(file: str) -> InputError:
 
 def header_position(rows: Sequence[Sequence[Any]]) -> int:
     """The first row that is about as full as the fullest, which passes over titles and empty rows."""
+    if sum(map(bool, map(plain, rows[0]))) == max(map(len, rows)):  # As usual, so the rest need no look.
+        return 0
     filled = [sum(map(bool, map(plain, row))) for row in rows]
     needed = min(max(filled), max(2, 0.6 * max(filled)))
     return next(position for position, count in enumerate(filled) if count >= needed)
