@@ -135,3 +135,18 @@ def test_a_drafted_delivery_gives_the_tables_of_files_merged_beforehand(tmp_path
 def test_a_resent_file_whose_name_sorts_first_is_listed_last(frame, drafted):
     _, settings = drafted(math_corrected=frame[:9], math_main=frame, science_main=frame)
     assert settings["tests"]["math"]["responses"]["files"] == ["math_main.csv", "math_corrected.csv"]
+
+
+def test_two_spellings_of_a_subject_in_the_bank_are_one_test(frame, drafted):
+    bank = pd.DataFrame({"Item": ITEMS * 2, "Subject": ["Math", "MATH "] * 3 + ["Science"] * 6, "Key": 1})
+    assert list(drafted(math=frame, science=frame, bank=bank)[1]["tests"]) == ["math", "science"]
+
+
+def test_a_linking_item_of_another_grade_stays_in_its_session(frame, drafted):
+    names = [*ITEMS, *(f"R{at}" for at in range(1, 7))]
+    bank = pd.DataFrame({"item": names, "Grade": [3, 3, 4, 3, 3, 3, *[4] * 6]})
+    fourth = frame.assign(id="4" + frame["id"]).rename(columns=lambda name: name.replace("Q", "R"))
+    _, settings = drafted(G3_S1=frame.iloc[:, :6], G3_S2=frame[["id", *ITEMS[3:]]], G4=fourth, bank=bank)
+    assert list(settings["tests"]) == ["grade_3", "grade_4"]
+    third = settings["tests"]["grade_3"]["responses"]
+    assert (third["items"], third["repeated_ids"], "item_table" in third) == (["Q*"], "join", False)

@@ -9,7 +9,7 @@ from difpipe.inputs.draft import guesses
 from difpipe.inputs.draft.lines import Line, Setting
 from difpipe.inputs.draft.profile import SAMPLE_ROWS, Profile
 from difpipe.inputs.scoring.bank import rule_columns
-from difpipe.inputs.text import bare, folded, quoted
+from difpipe.inputs.text import BLANKS, bare, canonical, folded, number, quoted
 
 # Vendors' headers, which the draft spells out so that the user sees how they were taken.
 HEADERS = {
@@ -66,10 +66,18 @@ class ItemBank:
         return f"{prefix}*" if names and names == {f"{prefix}{at + 1}" for at in range(len(names))} else None
 
     @cached_property
-    def test_columns(self) -> list[str]:
-        """The columns that may say which test a row is for."""
-        found = [self.profile.named(*names) for names in (SUBJECT, GRADE, TEST)]
-        return [name for name in found if name and len(self.profile.counts.get(name, ())) > 1]
+    def test_values(self) -> dict[str, list[str]]:
+        """The columns that may say which test a row is for, with one spelling for each value."""
+        columns = {}
+        for name in filter(None, (self.profile.named(*names) for names in (SUBJECT, GRADE, TEST))):
+            texts = self.profile.texts(name)
+            forms = list(map(canonical, texts))
+            spelled = {
+                form: text if number(form) is None else form for form, text in zip(forms, texts, strict=True)
+            }
+            if len(spelled.keys() - BLANKS) > 1:
+                columns[name] = [spelled[form] for form in forms]
+        return columns
 
     def lines(self, unused: list[str]) -> list[Line]:
         """The settings that all tests share."""
@@ -83,7 +91,7 @@ class ItemBank:
         shared = []
         for name in self.profile.names:
             filled = [value for value in self.profile.texts(name) if value]
-            is_label = name not in self.columns and name not in self.test_columns
+            is_label = name not in self.columns and name not in self.test_values
             if is_label and 2 <= len(set(filled)) <= len(filled) / 2:
                 shared.append(name)
         chosen = [name for name in shared if _BUNDLE.search(bare(name))] or shared

@@ -91,7 +91,7 @@ def _responses(test: DraftedTest, repeats: list[Line]) -> list[Line]:
     if booklet and all(one.people.has([booklet]) for one in test.files):
         count = len({value for one in test.files for value in one.people.counts.get(booklet, ())})
         lines.append(Setting("booklet", booklet, f"{GUESS}: {count} booklets"))
-    if not test.in_bank:
+    if not test.is_listed_by_bank:
         lines += _items(test.items, test)
         if unrelated := first.columns.unrelated:
             lines.append(f"{DECIDE}: {quoted(unrelated, 4)} do not go with the scores, and are left out.")
@@ -111,7 +111,7 @@ def _item_table(test: DraftedTest, unused: list[str]) -> list[Line]:
         {name for one in test.files if not one.is_string for name in one.columns.names}, key=natural
     )
     known = set(bank.among(guessed))
-    if include and (strangers := [name for name in guessed if name not in known]):
+    if test.is_listed_by_bank and (strangers := [name for name in guessed if name not in known]):
         lines.append(f"{DECIDE}: {quoted(strangers)} are left out, unless you add them to the bank.")
     return lines
 

@@ -1,7 +1,7 @@
 """Sort a delivery's files into tests and background."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -28,6 +28,8 @@ from difpipe.inputs.read.columns import as_text, is_blank
 from difpipe.inputs.read.tokens import short_names
 from difpipe.inputs.text import bare, canonical, folded, natural, quoted
 
+USUAL_SHARE = 0.9
+
 
 @dataclass(frozen=True)
 class DraftedTest:
@@ -41,6 +43,16 @@ class DraftedTest:
     @property
     def items(self) -> list[str]:
         return list(dict.fromkeys(item for one in self.files for item in one.items))
+
+    @property
+    def is_listed_by_bank(self) -> bool:
+        """Whether `in_bank` picks this test's items and no others."""
+        bank = self.files[0].bank
+        return bool(bank and self.in_bank and self.in_bank.keys() == bank.test_values.keys())
+
+    def joined(self, other: "DraftedTest") -> "DraftedTest":
+        in_bank = {name: value for name, value in self.in_bank.items() if other.in_bank.get(name) == value}
+        return replace(self, files=[*self.files, *other.files], in_bank=in_bank)
 
     def by_session(self) -> list[list[Answers]]:
         """The files that have the same items."""
@@ -67,8 +79,7 @@ def sort_files(data: list[Answers]) -> tuple[list[DraftedTest], list[Answers]]:
     tests: dict[str, DraftedTest] = {}
     for one in sorted((one for one in data if one.file in files), key=lambda one: is_resent(one.file)):
         for part in _parts(one):
-            if tests.setdefault(part.name, part) is not part:
-                tests[part.name].files.extend(part.files)
+            tests[part.name] = tests[part.name].joined(part) if part.name in tests else part
     unnamed = _linked(tests.pop("")) if "" in tests else []
     background = [one for one in data if one.file not in files]
     return sorted([*tests.values(), *unnamed], key=lambda test: natural(test.name)), background
@@ -138,13 +149,28 @@ def _parts(one: Answers) -> Iterator[DraftedTest]:
     found = _bank_tests(one, bank, subject, grade) if bank else []
     sole = [_constant(bank.profile, names) if bank else "" for names in (banks.SUBJECT, banks.GRADE)]
     for in_bank, items in found:
+        named = _usual_values(bank, items, subject, grade) | in_bank if bank else {}
         own = one if one.is_string else replace(one, columns=ItemColumns({"test": items}, parts=one.items))
         columns = {one.people.named(bare(name)): value for name, value in in_bank.items()}
         in_files = {name: value for name, value in columns.items() if name and len(found) > 1}
         in_files = {name: value for name, value in in_files.items() if canonical(value) in _forms(one, name)}
-        yield DraftedTest(name_of_test(sole[0], *in_bank.values(), sole[1]), [own], in_bank, in_files)
+        yield DraftedTest(name_of_test(sole[0], *named.values(), sole[1]), [own], in_bank, in_files)
     if not found:
-        yield DraftedTest(name_of_test(subject, grade), [one])
+        usual = _usual_values(bank, one.items, subject, grade).values() if bank else ()
+        named_by_bank = any(usual) and name_of_test(sole[0], *usual, sole[1])
+        yield DraftedTest(named_by_bank or name_of_test(subject, grade), [one])
+
+
+def _usual_values(bank: ItemBank, items: list[str], subject: str, grade: str) -> dict[str, str]:
+    """What names a test in each of the bank's columns, though a few linking items are another grade's."""
+    wanted, usual = set(map(folded, items)), {}
+    for name, values in bank.test_values.items():
+        own = Counter(value for value, item in zip(values, bank.items, strict=True) if item in wanted)
+        fitting = (
+            v for v, n in own.most_common() if is_named(v, subject, grade) or n >= USUAL_SHARE * own.total()
+        )
+        usual[name] = next(fitting, "")
+    return usual
 
 
 def _forms(one: Answers, column: str) -> set[str]:
@@ -152,8 +178,8 @@ def _forms(one: Answers, column: str) -> set[str]:
 
 
 def _constant(profile: Profile, names: Sequence[str]) -> str:
-    values = profile.counts.get(profile.named(*names) or "", ())
-    return next(iter(values)) if len(values) == 1 else ""
+    values = set(map(canonical, profile.counts.get(profile.named(*names) or "", ())))
+    return values.pop() if len(values) == 1 else ""
 
 
 def _bank_tests(
@@ -161,7 +187,7 @@ def _bank_tests(
 ) -> list[tuple[dict[str, str], list[str]]]:
     """The bank's tests that the file has items of. A column that only labels one test's items splits none."""
     spelled = {folded(name): name for name in one.items}
-    table = {name: bank.profile.texts(name) for name in bank.test_columns}
+    table = bank.test_values
     rows = [at for at, item in enumerate(bank.items) if one.is_string or item in spelled]
     splitting = []
     for name, values in table.items():
