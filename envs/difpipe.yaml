@@ -9,7 +9,6 @@ dependencies:
   - pandas >=3.0
   - pyarrow >=20
   - pydantic >=2.9
-  - pyreadstat >=1.3.7
   - python-docx >=1.1
   - pyyaml >=6
   - scipy >=1.15
@@ -18,4 +17,5 @@ dependencies:
   - xlsxwriter >=3.2
   - pip
   - pip:
+      - pyreadstat >=1.3.7
       - python-calamine >=0.12
