@@ -20,13 +20,13 @@ from difpipe.core.errors import InputError
 from difpipe.workflow.jobs import job_file
 from difpipe.workflow.launcher.launch import PLAN_KEY
 from difpipe.workflow.run import begin, preview
-from difpipe.workflow.software import Source
+from difpipe.workflow.software import CodeHashes
 from difpipe.workflow.task import execute
 
 CHECKOUT = Path(__file__).parents[2]
 ITEMS = [f"M{number:02}" for number in range(12)]
 PEOPLE = 300
-SOURCE = Source()  # Within this process, an edit of the checkout changes nothing.
+SOURCE = CodeHashes()  # Within this process, an edit of the checkout changes nothing.
 
 
 def read_rules(plan, dry):
@@ -178,7 +178,7 @@ def own_code(tmp_path):
 @pytest.fixture
 def cycle(tmp_path, code, monkeypatch):
     monkeypatch.setattr("difpipe.workflow.basis.source_hash", lambda: SOURCE.whole)
-    monkeypatch.setattr("difpipe.workflow.keys.Source", lambda: SOURCE)
+    monkeypatch.setattr("difpipe.workflow.keys.CodeHashes", lambda: SOURCE)
     return Cycle(tmp_path / "cycle", code)
 
 

@@ -11,7 +11,7 @@ import pytest
 from difpipe.config.load import load_config
 from difpipe.workflow import paths
 from difpipe.workflow.run import preview
-from difpipe.workflow.software import PACKAGE, ROOT_MODULE, Source
+from difpipe.workflow.software import PACKAGE, ROOT_MODULE, CodeHashes
 from difpipe.workflow.wording import STAGES, describe_jobs, describe_reasons
 
 CHECKOUT = Path(__file__).parents[2]
@@ -98,7 +98,7 @@ def test_every_intermediate_is_a_table_with_typed_columns_that_the_manual_lists(
 
 
 def test_a_change_to_the_reports_code_refits_nothing():
-    source = Source()
+    source = CodeHashes()
     for script in (CHECKOUT / "scripts").glob("*.py"):
         files = source.files_of(f"scripts/{script.name}")
         if script.stem not in READ_THE_REPORT and not script.stem.startswith("study_"):
@@ -109,7 +109,7 @@ def test_a_change_to_the_reports_code_refits_nothing():
 
 
 def test_every_import_that_pythons_parser_finds_is_hashed():
-    source = Source()
+    source = CodeHashes()
     for path in [*PACKAGE.rglob("*.py"), *(CHECKOUT / "scripts").glob("*.py")]:
         name = path.relative_to(PACKAGE.parent if path.is_relative_to(PACKAGE) else CHECKOUT).as_posix()
         for node in ast.walk(ast.parse(path.read_text())) if name != ROOT_MODULE else ():

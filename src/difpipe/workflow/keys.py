@@ -20,7 +20,7 @@ from difpipe.workflow.files import digest, read_json, write_json
 from difpipe.workflow.jobs import Job, is_done, job_file, remove_results
 from difpipe.workflow.paths import JOBS
 from difpipe.workflow.plan import Plan
-from difpipe.workflow.software import CODE_CHANGED, Source
+from difpipe.workflow.software import CODE_CHANGED, CodeHashes
 
 
 class RawFiles(list):
@@ -46,7 +46,7 @@ class Graph:
     """The jobs behind `target`, each after those that it needs. `prefix` starts every path in the rules."""
 
     def __init__(self, plan: Plan, rules: Iterable[Rule], target: str, prefix: str) -> None:
-        self.plan, self._prefix, self._source = plan, prefix, Source()
+        self.plan, self._prefix, self._source = plan, prefix, CodeHashes()
         if self._source.whole != plan.basis.source:
             raise InputError(CODE_CHANGED)
         self._makers = [(self._matcher(pattern), rule) for rule in rules for pattern in rule.output]

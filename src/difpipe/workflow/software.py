@@ -48,10 +48,10 @@ def versions() -> dict[str, str]:
 
 
 def source_hash() -> str:
-    return Source().whole
+    return CodeHashes().whole
 
 
-class Source:
+class CodeHashes:
     """The package with its templates, the rules, the scripts and the conda environment, as they are now."""
 
     def __init__(self) -> None:
