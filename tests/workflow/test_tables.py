@@ -1,5 +1,8 @@
 """What a stage reads is exactly what the stage before it returned."""
 
+import resource
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -76,3 +79,14 @@ def test_a_field_may_differ_in_type_between_rows(tmp_path):
     for loaded, design in zip(round_trip(designs, tmp_path), designs, strict=True):
         np.testing.assert_equal(vars(loaded), vars(design))
         assert loaded.weights.dtype == design.weights.dtype
+
+
+def test_more_booklets_than_files_may_be_open_at_once(tmp_path):
+    booklets = (Booklet(str(k), np.array([k]), np.arange(1), np.ones((1, 1), np.int8)) for k in range(60))
+    responses = Responses(Items(("Q1",), np.ones(1, int), np.zeros(1, bool)), tuple(booklets))
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (len(list(Path("/dev/fd").iterdir())) + 20, limits[1]))
+    try:
+        assert round_trip(responses, tmp_path).n_people == 60
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)

@@ -13,7 +13,6 @@ import importlib
 import json
 import re
 from collections import defaultdict
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,7 +38,7 @@ def save(value: object, path: Path) -> None:
 def load(path: Path, kind: type[T]) -> T:
     """Read a result, which must be of the type that the reading stage declares."""
     reader = _Reader(path)
-    value = reader.decode(json.loads(reader.open(MAIN).metadata.metadata[STRUCTURE.encode()]))
+    value = reader.decode(json.loads(reader.metadata[STRUCTURE.encode()]))
     if not isinstance(value, kind):
         raise TypeError(f"{path} holds a {type(value).__name__}, not a {kind.__name__}")
     return value
@@ -193,25 +192,27 @@ def _column(cells: dict[int, pa.Array], n_rows: int) -> pa.ChunkedArray:
 
 class _Reader:
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.open, self.read = cache(self._open), cache(self._read)
+        self.path, self.metadata = path, pq.read_metadata(path).metadata
+        self.of_cells: dict[str, pa.Table] = {}
 
-    def _open(self, table: str) -> pq.ParquetFile:
-        if table and self.open(MAIN).metadata.metadata.get(b"main") == table.encode():
-            return self.open(MAIN)
-        return pq.ParquetFile(_file(self.path, table), page_checksum_verification=True)
+    def open(self, table: str) -> pq.ParquetFile:
+        is_main = self.metadata.get(b"main") == table.encode()
+        return pq.ParquetFile(_file(self.path, MAIN if is_main else table), page_checksum_verification=True)
 
-    def _read(self, table: str) -> pa.Table:
-        return self.open(table).read(use_threads=False)
+    def read(self, table: str) -> pa.Table:
+        with self.open(table) as file:
+            return file.read(use_threads=False)
 
     def decode(self, node: Any) -> Any:
         match node:
             case {"no_columns": n, "pandas": pandas}:
                 return pd.DataFrame(index=range(n)) if pandas else pa.table({"": pa.nulls(n)}).select([])
             case {"table": name, "pandas": pandas}:
-                return self._read(name).to_pandas(use_threads=False) if pandas else self._read(name)
+                return self.read(name).to_pandas(use_threads=False) if pandas else self.read(name)
             case {"cell": [table, row, column], "dtype": dtype, "shape": shape, "order": order}:
-                values = self.read(table)[column].slice(row, 1).combine_chunks()
+                if table not in self.of_cells:
+                    self.of_cells[table] = self.read(table)
+                values = self.of_cells[table][column].slice(row, 1).combine_chunks()
                 for _ in shape:
                     values = values.flatten()
                 return np.array(values.to_numpy(zero_copy_only=False).reshape(shape), dtype, order=order)
@@ -233,8 +234,9 @@ class _Reader:
 
     def fill(self, array: Array, table: str, names: list[str]) -> None:
         """`array` is (rows, names)."""
-        file, start = self.open(table), 0
-        for number in range(file.num_row_groups):
-            group = file.read_row_group(number, names, use_threads=False)
-            array[start : start + len(group)] = np.array([group[name].to_numpy() for name in names]).T
-            start += len(group)
+        with self.open(table) as file:
+            start = 0
+            for number in range(file.num_row_groups):
+                group = file.read_row_group(number, names, use_threads=False)
+                array[start : start + len(group)] = np.array([group[name].to_numpy() for name in names]).T
+                start += len(group)
