@@ -103,15 +103,18 @@ def assign_cells(
     """
     n_patterns = 1 if pattern is None else int(pattern.max(initial=0)) + 1
     top = int(score.max(initial=0))
-    reach = top if reach is None else reach
-    span = top + reach + 1
+    span = top + (reach or 0) + 1
     family = form if pattern is None else form * n_patterns + pattern
     keys, row = renumber(family * span + np.maximum(score, 0))
     row += group * np.intp(len(keys))
     present = np.zeros((3, len(keys)), dtype=bool)
     present.ravel()[row] = True
-    kept = _near(keys, present[REFERENCE], reach) & _near(keys, present[FOCAL], reach)
-    kept &= present[REFERENCE] | present[FOCAL]
+    if reach is None:
+        families = renumber(keys // span)[1]
+        near = [np.bincount(families, own)[families] > 0 for own in present[:LEFT_OUT]]
+    else:
+        near = [_near(keys, own, reach) for own in present[:LEFT_OUT]]
+    kept = near[REFERENCE] & near[FOCAL] & (present[REFERENCE] | present[FOCAL])
 
     n_cells = np.count_nonzero(kept)
     rows, own = np.full((3, len(keys)), 2 * n_cells + 2), np.flatnonzero(kept)
