@@ -32,7 +32,11 @@ def round_trip(value, folder):
         np.array(2.5),
     ],
 )
-def test_an_array_keeps_its_values_type_and_shape(tmp_path, array):
+@pytest.mark.parametrize("largest_list", [1000, 1])
+def test_an_array_keeps_its_values_type_and_shape(tmp_path, monkeypatch, array, largest_list):
+    monkeypatch.setattr(tables, "LARGEST_LIST", largest_list)
+    monkeypatch.setattr(tables, "MOST_GROUP_ROWS", 7)
+    monkeypatch.setattr(tables, "LEAST_GROUP_ROWS", 7)
     design = round_trip(Design(np.ones(3), units=array, description="zones"), tmp_path)
     np.testing.assert_array_equal(design.units, array, strict=True)
     assert (design.multipliers, design.df, design.description) == (None, np.inf, "zones")

@@ -4,7 +4,7 @@ A result is a table, or a dataclass of tables, arrays, scalars and further datac
 
 - The first table, or the person-level columns of `layouts`, is `x.parquet`. Other tables go by field name.
 - A sequence of dataclasses is a table with a row for each, and other fields are the one row of `fields`.
-  An array is a list there, or a list of lists.
+  An array is a list there, or a list of lists. A large one is a table of its own, with a row for each value.
 - The metadata of `x.parquet` says how the parts fit together, and holds what is neither table nor array.
 """
 
@@ -28,6 +28,8 @@ T = TypeVar("T")
 STRUCTURE = "difpipe"
 FIELDS = "fields"
 GROUP_CELLS, LEAST_GROUP_ROWS = 1 << 22, 1 << 13  # Row groups, so that no large array is ever held twice.
+MOST_GROUP_ROWS = 1 << 19
+LARGEST_LIST = 1 << 18  # Parquet takes four times an array's memory to write it as one list.
 SCALAR = bool | int | float | str
 
 
@@ -77,7 +79,7 @@ class _Writer:
         for name, table in self.whole.items():
             self.write_groups(name, [table], structure)
         for name, arrays in self.columns.items():
-            step = max(LEAST_GROUP_ROWS, GROUP_CELLS // len(arrays))
+            step = max(LEAST_GROUP_ROWS, min(MOST_GROUP_ROWS, GROUP_CELLS // len(arrays)))
             starts = range(0, max(len(next(iter(arrays.values()))), 1), step)
             groups = (pa.table({k: a[start : start + step] for k, a in arrays.items()}) for start in starts)
             self.write_groups(name, groups, structure)
@@ -92,7 +94,9 @@ class _Writer:
         }
         coded = [field.name for field in first.schema if pa.types.is_dictionary(field.type)]
         options = {"use_dictionary": coded, "write_statistics": False, "write_page_checksum": True}
-        with pq.ParquetWriter(path, first.schema, column_encoding=packed, **options) as file:
+        with pq.ParquetWriter(
+            path, first.schema, compression="none", column_encoding=packed, **options
+        ) as file:
             file.write_table(first)
             for group in groups:
                 file.write_table(group)
@@ -156,6 +160,10 @@ class _Writer:
         # The order in memory is kept, so that sums round as they do without the store.
         form = {"dtype": array.dtype.str, "shape": array.shape, "order": "F" if np.isfortran(array) else "C"}
         place = self.placed.get(id(array))
+        if place is None and array.size > LARGEST_LIST:
+            name = _unused(re.sub(r"[^\w.-]", "_", "{}.{}.{}".format(*cell))[:100], self.columns)
+            self.columns[name]["value"] = array.ravel("A")
+            return form | {"flat": name}
         if place is None or not array.size:
             lists = pa.array(array.ravel())
             for axis in reversed(range(array.ndim)):
@@ -219,6 +227,10 @@ class _Reader:
             case {"columns": names, "of": table, "dtype": dtype, "shape": shape, "order": order}:
                 array = np.empty(shape, dtype, order)
                 self.fill(array.T if node["transposed"] else array.reshape(len(array), -1), table, names)
+                return array
+            case {"flat": table, "dtype": dtype, "shape": shape, "order": order}:
+                array = np.empty(shape, dtype, order)
+                self.fill(array.ravel("A")[:, None], table, ["value"])
                 return array
             case {"tuple": members}:
                 return tuple(map(self.decode, members))
