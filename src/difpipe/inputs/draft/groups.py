@@ -39,7 +39,7 @@ MOST_CANDIDATES = 20
 
 
 @dataclass
-class Candidate:
+class GroupColumn:
     """A column with a few values. `counts` is by value label, or by value where there is none."""
 
     column: str
@@ -66,9 +66,9 @@ class Candidate:
         return "; ".join(f"{value}: {count:,}" for value, count in self.counts.items())
 
 
-def candidates(profiles: Sequence[Profile], people: Sequence[Profile], taken: set[str]) -> list[Candidate]:
+def candidates(profiles: Sequence[Profile], people: Sequence[Profile], taken: set[str]) -> list[GroupColumn]:
     """The columns of `profiles`. Those of `people`, which hold no one twice, are counted together."""
-    found: dict[str, Candidate] = {}
+    found: dict[str, GroupColumn] = {}
     spelled: dict[tuple[str, str], str] = {}
     source: dict[str, Profile] = {}
     for profile in profiles:
@@ -80,7 +80,7 @@ def candidates(profiles: Sequence[Profile], people: Sequence[Profile], taken: se
                 any(one is own for one in people) for own in (first, profile)
             ):
                 continue
-            own = found.setdefault(name, Candidate(name, profile.codebook.descriptions.get(name, "")))
+            own = found.setdefault(name, GroupColumn(name, profile.codebook.descriptions.get(name, "")))
             own.blanks += profile.n_rows - profile.counts[name].total()
             for value, count in sorted(profile.answers(name).items(), key=lambda entry: natural(entry[0])):
                 form = canonical(value)
@@ -90,7 +90,7 @@ def candidates(profiles: Sequence[Profile], people: Sequence[Profile], taken: se
     return [one for one in found.values() if 2 <= len(one.counts) <= MOST_GROUP_VALUES or one.flag()]
 
 
-def filters(found: list[Candidate]) -> tuple[list[Line], set[str]]:
+def filters(found: list[GroupColumn]) -> tuple[list[Line], set[str]]:
     """Who may have to be left out, which is never made active, and the columns that say so."""
     conditions: dict[str, dict[str, list]] = {"include": {}, "exclude": {}}
     for one in found:
@@ -113,7 +113,7 @@ def filters(found: list[Candidate]) -> tuple[list[Line], set[str]]:
     return lines, {name for own in conditions.values() for name in own}
 
 
-def groups(found: list[Candidate]) -> list[Line]:
+def groups(found: list[GroupColumn]) -> list[Line]:
     """One variable is active. The usual subjects of a fairness review come first."""
     races = [one for one in found if one.flag() and _RACE.search(bare(one.column))]
     races = races if len(races) > 1 else []
@@ -144,7 +144,7 @@ def groups(found: list[Candidate]) -> list[Line]:
     return [Setting("groups", tuple(lines), remark)]
 
 
-def _sides(one: Candidate) -> dict[str, Any]:
+def _sides(one: GroupColumn) -> dict[str, Any]:
     flag = one.flag()
     if flag and not one.is_gender:
         return {"reference": [flag[0]], "focal": [flag[1]]}
@@ -172,7 +172,7 @@ def _sides(one: Candidate) -> dict[str, Any]:
     return sides
 
 
-def _race(flags: list[Candidate]) -> Setting:
+def _race(flags: list[GroupColumn]) -> Setting:
     """As US schools report it: Hispanic of any race, then two or more races, then each race alone."""
     yes = {one.column: (one.flag() or ("", ""))[1] for one in flags}
     sizes = {one.column: one.counts[str(yes[one.column])] for one in flags}
