@@ -42,7 +42,7 @@ def compare(folder: Path, students: int, grades: Sequence[int] = GRADES, more: s
     difpipe(delivered, "run", "config.yaml")
 
     same_groups = {
-        name: {key: own[key] for key in ("reference", "focal")} | {"column": MERGED_COLUMNS[name]}
+        name: {key: own[key] for key in own if key != "levels"} | {"column": MERGED_COLUMNS[name]}
         for name, own in yaml.safe_load(edited)["groups"].items()
     }
     assert len(same_groups) == 7 and set(yaml.safe_load(edited)["groups"]["race"]["levels"]) == set(

@@ -147,7 +147,9 @@ def groups(found: list[GroupColumn]) -> list[Line]:
 def _sides(one: GroupColumn) -> dict[str, Any]:
     flag = one.flag()
     if flag and not one.is_gender:
-        return {"reference": [flag[0]], "focal": [flag[1]]}
+        # A card that says 'favours Y over N' tells its reader nothing.
+        labels = {} if flag == (0, 1) else {"reference_label": f"not {one.column}", "focal_label": one.column}
+        return {"reference": [flag[0]], "focal": [flag[1]], **labels}
     if flag and len(one.counts) == 1:
         return {"reference": [""], "focal": [flag[1]]}
     largest = [value for value, _ in one.counts.most_common()]
