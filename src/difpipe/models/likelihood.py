@@ -217,7 +217,7 @@ class Likelihood:
         _, pull, precision = self.prior(values)
         # Near 0, the likelihood of an asymptote's logit bends as much as it pulls against the prior.
         precision[self.index.extra] += np.maximum(pull[self.index.extra], 0)
-        return blocks + precision[self.index.item, None] * np.eye(blocks.shape[1])
+        return blocks + precision[self.index.item, None] * np.eye(self.index.item.shape[1])
 
     def information(self, values: Array) -> Array:
         information = np.diag(self.prior(values)[2][: self.index.n_live])
