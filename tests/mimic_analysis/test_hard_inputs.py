@@ -194,7 +194,9 @@ def test_the_order_of_people_items_and_variables_does_not_matter(seed, model, me
 
 
 @given(
-    st.integers(0, 10_000), st.sampled_from(MODELS), st.sampled_from(["dftd", "sp", "sparse", "single_dftd"])
+    st.integers(0, 10_000),
+    st.sampled_from([*MODELS, "auto", "3pl"]),
+    st.sampled_from(["dftd", "sp", "sparse", "single_dftd"]),
 )
 def test_tiny_and_degenerate_samples_give_a_row_for_everything(seed, model, method):
     rng = np.random.default_rng(seed)

@@ -72,10 +72,10 @@ class Likelihood:
         return other
 
     def _set_model(self, settings: FitSettings) -> None:
-        self.settings = settings
         self.model = MODELS[settings.model](self.sample.responses.items, self.item_counts)
         self.unit, self.in_logits = self.model.unit, isinstance(self.model, ItemModel)
-        n_terms = FLEXIBLE_TERMS if settings.ability == "flexible" and self.in_logits else 1
+        self.settings = settings if self.in_logits else replace(settings, ability="normal")
+        n_terms = FLEXIBLE_TERMS if self.settings.ability == "flexible" else 1
         self.index = Parameters(len(self.covariates.comparisons), self.model.live, n_terms)
         # Asymptotes and skew trade against the other parameters, so they are found slowly.
         self.has_ridges = needs_plain_engine(self.model, self.index)
