@@ -8,8 +8,7 @@ from difpipe.workflow.basis import consulted
 from difpipe.workflow.cycle import CycleRun
 
 cycle = CycleRun(workflow, config)
-job, memory, minutes = cycle.job, cycle.memory, cycle.minutes
-RUN = cycle.launcher()
+job, launch, memory, minutes = cycle.job, cycle.launch, cycle.memory, cycle.minutes
 
 
 pathvars:

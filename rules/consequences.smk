@@ -25,7 +25,7 @@ rule consequences:
         cycle=lambda w: cycle.plan.basis.cycle,
         test=lambda w: cycle.names[w.test],
     shell:
-        RUN + " {params.script} {input.job:q} {log:q} {threads}"
+        launch("{params.script} {input.job:q} {log:q} {threads}")
 
 
 rule bundles:
@@ -51,4 +51,4 @@ rule bundles:
         script="scripts/bundles.py",
         bundles=setting("bundles"),
     shell:
-        RUN + " {params.script} {input.job:q} {log:q} {threads}"
+        launch("{params.script} {input.job:q} {log:q} {threads}")

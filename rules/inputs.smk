@@ -20,7 +20,7 @@ rule ingest:
         file=raw_file,
         reading=reading,
     shell:
-        RUN + " {params.script} {input.job:q} {log:q} {threads}"
+        launch("{params.script} {input.job:q} {log:q} {threads}")
 
 
 rule recode:
@@ -46,4 +46,4 @@ rule recode:
         script="scripts/recode.py",
         inputs=scoring,
     shell:
-        RUN + " {params.script} {input.job:q} {log:q} {threads}"
+        launch("{params.script} {input.job:q} {log:q} {threads}")

@@ -23,7 +23,7 @@ rule matching:
         mh=setting("mh", only=["outside_score", "equate", "not_reached"]),
         inputs=if_outside_score(input_settings),
     shell:
-        RUN + " {params.script} {input.job:q} {log:q} {threads}"
+        launch("{params.script} {input.job:q} {log:q} {threads}")
 
 
 rule mh:
@@ -50,4 +50,4 @@ rule mh:
         mh=setting("mh"),
         classes=setting("classes"),
     shell:
-        RUN + " {params.script} {input.job:q} {log:q} {threads}"
+        launch("{params.script} {input.job:q} {log:q} {threads}")

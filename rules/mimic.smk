@@ -24,7 +24,7 @@ rule fit:
         script="scripts/fit.py",
         fit=lambda w: test(w).mimic.part(FitSettings),
     shell:
-        RUN + " {params.script} {input.job:q} {log:q} {threads}"
+        launch("{params.script} {input.job:q} {log:q} {threads}")
 
 
 rule ranking:
@@ -49,7 +49,7 @@ rule ranking:
         script="scripts/ranking.py",
         ranking=lambda w: test(w).mimic.ranking,
     shell:
-        RUN + " {params.script} {input.job:q} {log:q} {threads}"
+        launch("{params.script} {input.job:q} {log:q} {threads}")
 
 
 rule anchors:
@@ -75,7 +75,7 @@ rule anchors:
         script="scripts/anchors.py",
         anchors=lambda w: test(w).mimic.anchors_for(w.method),
     shell:
-        RUN + " {params.script} {input.job:q} {log:q} {threads}"
+        launch("{params.script} {input.job:q} {log:q} {threads}")
 
 
 rule effects:
@@ -102,7 +102,7 @@ rule effects:
         script="scripts/effects.py",
         classes=setting("classes"),
     shell:
-        RUN + " {params.script} {input.job:q} {log:q} {threads}"
+        launch("{params.script} {input.job:q} {log:q} {threads}")
 
 
 rule slopes:
@@ -127,7 +127,7 @@ rule slopes:
         script="scripts/slopes.py",
         classes=setting("classes"),
     shell:
-        RUN + " {params.script} {input.job:q} {log:q} {threads}"
+        launch("{params.script} {input.job:q} {log:q} {threads}")
 
 
 rule diagnostics:
@@ -151,4 +151,4 @@ rule diagnostics:
     params:
         script="scripts/diagnostics.py",
     shell:
-        RUN + " {params.script} {input.job:q} {log:q} {threads}"
+        launch("{params.script} {input.job:q} {log:q} {threads}")

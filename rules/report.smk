@@ -26,7 +26,7 @@ rule review:
         classes=setting("classes"),
         review=setting("review"),
     shell:
-        RUN + " {params.script} {input.job:q} {log:q} {threads}"
+        launch("{params.script} {input.job:q} {log:q} {threads}")
 
 
 rule gather:
@@ -53,7 +53,7 @@ rule gather:
         script="scripts/gather.py",
         run=cycle.plan.run,  # Reports tell what changed since the run before, so no later run reuses them.
     shell:
-        RUN + " {params.script} {input.job:q} {log:q} {threads}"
+        launch("{params.script} {input.job:q} {log:q} {threads}")
 
 
 rule report:
@@ -79,7 +79,7 @@ rule report:
     params:
         script="scripts/report.py",
     shell:
-        RUN + " {params.script} {input.job:q} {log:q} {threads}"
+        launch("{params.script} {input.job:q} {log:q} {threads}")
 
 
 rule workbook:
@@ -102,7 +102,7 @@ rule workbook:
     params:
         script="scripts/workbook.py",
     shell:
-        RUN + " {params.script} {input.job:q} {log:q} {threads}"
+        launch("{params.script} {input.job:q} {log:q} {threads}")
 
 
 rule publish:
@@ -124,4 +124,4 @@ rule publish:
     params:
         script="scripts/publish.py",
     shell:
-        RUN + " {params.script} {input.job:q} {log:q} {threads}"
+        launch("{params.script} {input.job:q} {log:q} {threads}")

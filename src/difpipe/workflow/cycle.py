@@ -165,10 +165,11 @@ class CycleRun:
         """A dry run alters nothing, so a new file elsewhere stands for the description of a changed job."""
         return _held.enter_context(tempfile.NamedTemporaryFile(prefix="out-of-date-")).name
 
-    def launcher(self) -> str:
+    def launch(self, arguments: str) -> str:
         """The command that runs a script. Under `--sdm conda`, it takes the environment's Python."""
         python = "python" if internals.uses_environments(self._workflow) else sys.executable
-        return shlex.join([python, "-IS", client.__file__]).replace("{", "{{").replace("}", "}}")
+        program = shlex.join([python, "-IS", client.__file__]).replace("{", "{{").replace("}", "}}")
+        return f"{program} {arguments}"
 
     def _megabytes(self, wildcards: Any) -> float:
         if not wildcards.get("test"):
