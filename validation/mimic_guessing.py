@@ -81,8 +81,8 @@ def listed() -> list[bool]:
                 review_sample(
                     generate(replace(scenario, people=n, guessing=guessing), seed), parse_options()
                 )[0]
-                for n, samples in ((3_000, 14), (30_000, 6))
-                for seed in range(samples)
+                for n, samples in ((3_000, 24), (30_000, 6))
+                for seed in range(100, 100 + samples)
             )
             chosen = flags[flags["verdict"] == "review"]
             line = (

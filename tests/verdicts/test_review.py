@@ -142,3 +142,12 @@ def test_a_group_at_an_items_floor_is_not_certain_under_a_sample_design():
             for each in (None, cluster)
         )
         assert design > 0.7 * simple
+
+
+def test_an_mh_effect_that_the_model_finds_on_no_variable_is_neither_listed_nor_cleared():
+    scenario = Scenario(20_000, 25, impact=-1, slope=1.8, difficulty_sd=1.3, focal_share=0.4, outliers=0.05)
+    flags = difpipe.review(*generate(scenario, 1).frames())
+    by_mh = flags[flags["mh_class"] != "A"]
+    assert len(by_mh) >= 2
+    assert set(by_mh["verdict"]) == {"inconclusive"}
+    assert by_mh["explanation"].str.contains("The total may match badly").all()

@@ -76,6 +76,9 @@ def _slopes(row: Any) -> str:
 def _not_listed(row: Any) -> list[str]:
     if row.explained_away:
         return [_results(row), _disagreement(row)]
+    if row.unsupported:
+        why = "The model finds less than MH does, over all the variables together. The total may match badly."
+        return [NEITHER, _results(row), why]
     if row.mh_flagged or row.mimic_flagged:
         return [NEITHER, _results(row), _passed_over(row.uniform_probability), _disagreement(row)]
     if row.slopes_flagged:

@@ -9,7 +9,7 @@ import pandas as pd
 from difpipe.core.classes import NO_CLASS
 from difpipe.core.rules import BY_PROBABILITY, ETS, ClassRules, ReviewRule
 from difpipe.core.tables import ROW_KEY, Status
-from difpipe.verdicts.evidence import gather
+from difpipe.verdicts.evidence import gather, on_outside_score
 from difpipe.verdicts.explanation import explain
 from difpipe.verdicts.omitted import MOST, Omitted, explains
 
@@ -17,6 +17,7 @@ HEADLINE_ORDER = ("sparse", "dftd", "dsp", "sp", "constant")
 MOST_DOUBT = 0.05  # The probability of class C that a clear row may have.
 COULD_NOT_RUN = [Status.TOO_FEW, Status.INFINITE, Status.NO_OVERLAP]
 EXPECTED = ["expected_effect", "expected_low", "expected_high"]
+UNSUPPORTED = 0.25  # The share of MH's effect that the model's total effect may lack.
 COLUMNS = [
     *ROW_KEY,
     *("role", "verdict", "probability", *EXPECTED, "favours"),
@@ -59,8 +60,9 @@ def flag_items(
     slope_class = pd.Series(np.where(rows["slopes_flagged"], "B", "A"))
     rows["nonuniform"] = rule.lists("slopes", slope_class, rows["slopes_probability"])
     _trace_disputes(rows, associations)
+    rows["unsupported"] &= rule.by == "probability" and "mimic" in rule.methods and not on_outside_score(mh)
     if rule.by == "probability":
-        rows["mh_lists"] &= ~rows["explained_away"]
+        rows["mh_lists"] &= ~(rows["explained_away"] | rows["unsupported"])
     rows["uniform"] = rows["mh_lists"] | rows["mimic_lists"]
     _take_leading_method(rows, rule)
     rows["verdict"] = _verdicts(rows)
@@ -88,6 +90,11 @@ def _trace_disputes(rows: pd.DataFrame, associations: pd.DataFrame) -> None:
     explained = (rows["mh_lists"] | rows["mh_flagged"]) & ~rows["mimic_lists"] & ~rows["nonuniform"]
     explained &= explains(bias, rows["gap"], rows["moderate"]) & (bias / rows["mh_effect"] >= MOST)
     rows["explained_away"] = explained
+    # Guessing, skew and random responders bias a match on the total. MH then shows what no variable has.
+    total = direct + omitted.total(direct.to_numpy())
+    missing = (rows["mh_effect"] - total) * np.sign(rows["mh_effect"])
+    rows["unsupported"] = classed & rows["mh_lists"] & ~rows["mimic_lists"] & ~explained
+    rows["unsupported"] &= (missing > UNSUPPORTED * rows["mh_effect"].abs()) & (missing > rows["mimic_se"])
     rows["under_variable"] = under["omitted_variable"].where(explained, "")
     rows["under_focal"] = under["omitted_focal"].where(explained, "")
     for name in ("omitted_variable", "omitted_bias"):
@@ -103,7 +110,7 @@ def _take_leading_method(rows: pd.DataFrame, rule: ReviewRule) -> None:
         (rows[f"{name}_probability"] + 2 * (name in rule.methods) + 4 * rows[f"{name}_lists"]).fillna(-1)
         for name in ("mh", "mimic")
     )
-    by_mimic = (mimic > mh) | (rows["explained_away"] & ~rows["mh_lists"])
+    by_mimic = (mimic > mh) | (rows["explained_away"] & ~rows["mh_lists"]) | rows["unsupported"]
     for name in ("probability", "effect", "score_difference", *EXPECTED):
         rows[name] = rows[f"mh_{name}"].mask(by_mimic, rows[f"mimic_{name}"])
     rows["uniform_probability"] = rows["probability"]

@@ -37,16 +37,23 @@ class Omitted:
                 if crossed in places:
                     self._slopes[places[this], places[crossed]] = share
 
+    def _by_level(self, controlled: Array) -> Array:
+        effects = np.zeros((self._item.max() + 1, len(self._slopes)))
+        effects[self._item, self._comparison] = np.where(np.isfinite(controlled), controlled, 0.0)
+        return effects[self._item] * self._slopes[self._comparison]
+
+    def total(self, controlled: Array) -> Array:
+        """For each row, the sum of all the other variables' terms."""
+        return self._by_level(controlled).sum(axis=1)
+
     def terms(self, controlled: Array, gap: Array) -> pd.DataFrame:
         """For each row, the other variable whose term goes furthest in the direction of `gap`, and that term.
 
         `controlled` holds the all-variable effects, and `gap` the one-variable effects less those.
         `omitted_focal` is the group that brings most of the term.
         """
-        effects = np.zeros((self._item.max() + 1, len(self._slopes)))
-        effects[self._item, self._comparison] = np.where(np.isfinite(controlled), controlled, 0.0)
         direction = np.sign(np.nan_to_num(gap))
-        by_level = effects[self._item] * self._slopes[self._comparison] * direction[:, None]
+        by_level = self._by_level(controlled) * direction[:, None]
         by_variable = by_level @ np.eye(len(self._names))[self._variable]
         best, term = by_variable.argmax(axis=1), by_variable.max(axis=1)
         level, found = (by_level * (self._variable == best[:, None])).argmax(axis=1), term > 0
