@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from difpipe.core.arrays import Array
-from difpipe.core.classes import ALPHA, FLAGGED, NO_CLASS
+from difpipe.core.classes import ALPHA, FLAGGED, NO_CLASS, two_sided_p
 from difpipe.core.rules import ClassRules
 from difpipe.core.tables import COMPARISON_KEY, ROW_KEY, Status
 from difpipe.core.true_effects import NONUNIFORM_PRIOR, TrueEffects
@@ -15,6 +15,8 @@ from difpipe.verdicts.scale import effect_and_se, margin, scales
 
 # These come with their origin: the user's anchors set it, or its uncertainty is already in the SEs.
 ORIGIN_KNOWN = ("constant", "sparse")
+# In a small group the slope test has the tails of t: with guessing and 200 people, 1 z in 300 passes 3.5.
+PEOPLE_PER_DF, FEWEST_DF = 15, 4
 POSTERIOR = ["probability", "probability_c", "expected_effect", "expected_low", "expected_high"]
 
 
@@ -30,8 +32,9 @@ def gather(
         _uniform(keys, mh[:0] if mimic is None else mimic, classes, method in ORIGIN_KNOWN).add_prefix(
             "mimic_"
         ),
-        _nonuniform(keys, slopes, classes).add_prefix("slopes_"),
     ]
+    fewest = pd.concat(sides, axis=1).filter(regex="_n_(reference|focal)$").min(axis=1)
+    sides.append(_nonuniform(keys, slopes, fewest, classes).add_prefix("slopes_"))
     return pd.concat([keys, *sides], axis=1).assign(mimic_method=method, scale=scales(keys))
 
 
@@ -81,13 +84,17 @@ def _uniform(
     return evidence.join(posterior(evidence, (scale == "smd").to_numpy(), classes, origin_known))
 
 
-def _nonuniform(keys: pd.DataFrame, slopes: pd.DataFrame | None, classes: ClassRules) -> pd.DataFrame:
+def _nonuniform(
+    keys: pd.DataFrame, slopes: pd.DataFrame | None, fewest: pd.Series, classes: ClassRules
+) -> pd.DataFrame:
     """The effect is the slope difference's size in item SDs, whatever the item's type."""
     if slopes is None:
         return pd.DataFrame({"flagged": False, "log_ratio": np.nan, "probability": np.nan}, index=keys.index)
     table = keys.merge(slopes, how="left", on=ROW_KEY)
     effect = np.sign(table["log_slope_ratio"]) * table["size"]
-    figures = table.assign(effect=effect, se=table["size_se"], df=np.inf)
+    df = np.fmax(fewest / PEOPLE_PER_DF, FEWEST_DF)
+    p = np.fmax(table["p"], two_sided_p(effect / table["size_se"], df))
+    figures = table.assign(effect=effect, se=table["size_se"], p=p, df=df)
     probability = np.full(len(keys), np.nan)
     in_sds = np.ones(len(keys), dtype=bool)
     for rows, effects in _by_comparison(figures, in_sds, origin_known=True, prior=NONUNIFORM_PRIOR):
