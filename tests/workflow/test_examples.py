@@ -12,9 +12,9 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 @pytest.mark.parametrize(
     "name, items, model",
     [
-        ("timss2019_math", 206, "2pl"),
+        ("timss2019_math", 206, "3pl"),
         ("timss2019_paper", 29, "linear"),
-        ("pisa2009_reading", 11, "2pl"),
+        ("pisa2009_reading", 11, "3pl"),
         ("pisa2000_reading", 26, "2pl"),
     ],
 )

@@ -22,6 +22,7 @@ FEWEST_NODES, MOST_NODES, NODES_PER_ROOT_ITEM = 22, 40, 2
 # of the fair items' mean is counted again.
 UNSEEN_DOUBT = 0.4
 BISECTIONS = 24
+CELLS_AT_ONCE = 2**17  # So that the largest arrays stay in the cache.
 
 
 @dataclass(frozen=True)
@@ -58,22 +59,41 @@ class Posterior:
         log_density = 0.5 * (np.log(self._precision) - residual * self._score)
         peak = log_density.max(axis=0)
         density = np.exp(np.maximum(log_density - peak, -100))
-        # Axes are patterns, nodes and items.
-        mixed = np.tensordot(prior.mixing.T, density, 1)
-        log_joint = np.log(mixed) @ evidence.informative + peak @ evidence.informative + log_mass
-        inverse = np.reciprocal(mixed, out=mixed)
-        if evidence.origin_sd:
-            log_joint += self._most_are_fair(density, inverse)
-        joint = np.exp(np.maximum(log_joint - log_joint.max(), -400))
+        log_mass = log_mass + peak @ evidence.informative
+        log_joint, others = np.empty((len(weights), len(self.origin))), np.empty(density.shape)
+        step = max(1, CELLS_AT_ONCE // (len(weights) * len(evidence.estimate)))
+        for start in range(0, len(self.origin), step):
+            nodes = slice(start, start + step)
+            log_joint[:, nodes], others[:, nodes] = self._given(
+                density[:, nodes], log_mass[:, nodes], weights
+            )
+        top = log_joint.max(axis=0)
+        scale = np.exp(np.maximum(top - top.max(), -300))
+        joint = np.exp(np.maximum(log_joint - top, -300)) * scale
         self.likelihood = joint.sum(axis=1)
-        joint *= (weights / (weights @ self.likelihood))[:, None]
-        self.probability = joint.sum(axis=0)
-        self.spread = float(np.sqrt(joint.sum(axis=1) @ prior.spread**2))
-        # Dividing by an item's own likelihood leaves what the other items say.
-        others = np.tensordot(prior.mixing, np.multiply(joint[:, :, None], inverse, out=inverse), 1)
+        total = weights @ self.likelihood
+        self.probability = weights @ joint / total
+        self.spread = float(np.sqrt(weights * self.likelihood @ prior.spread**2 / total))
+        others *= (scale / total)[:, None]
         self._weight = others * density
         without = others.sum(axis=0) * np.exp(np.minimum(peak.max(axis=0) - peak, 300))
         self._probability_without = np.where(evidence.informative, without, self.probability[:, None])
+
+    def _given(self, density: Array, log_mass: Array, weights: Array) -> tuple[Array, Array]:
+        """At some origins: the log likelihood (patterns, nodes), and what the other items say of each item.
+
+        The second is the components' weights (components, nodes, items), relative to a node's best pattern.
+        """
+        mixed = np.tensordot(self.prior.mixing.T, density, 1)  # (patterns, nodes, items)
+        log_joint = np.log(mixed) @ self.evidence.informative + log_mass
+        inverse = np.reciprocal(mixed, out=mixed)
+        if self.evidence.origin_sd:
+            log_joint += self._most_are_fair(density, inverse)
+        joint = weights[:, None] * np.exp(np.maximum(log_joint - log_joint.max(axis=0), -300))
+        # Dividing by an item's own likelihood leaves what the other items say.
+        return log_joint, np.tensordot(
+            self.prior.mixing, np.multiply(joint[:, :, None], inverse, out=inverse), 1
+        )
 
     def _most_are_fair(self, density: Array, inverse: Array) -> Array:
         """(patterns, nodes) the log probability that at least half of the items are fair ones.
