@@ -7,6 +7,7 @@ import pytest
 
 import difpipe
 from difpipe import DifWarning, InputError
+from difpipe.consequences.cuts import cut_scores
 
 ITEMS = [f"Q{item}" for item in range(1, 7)]
 
@@ -68,6 +69,12 @@ def test_an_item_worth_all_or_nothing_is_right_or_wrong(frame, read, assert_clea
     assert assembly.summary.notes["message"].item().startswith("'Q2': right or wrong")
     with pytest.raises(InputError, match="9 lies apart"):
         read(frame.assign(Q2=frame["Q2"] * 9))
+
+
+def test_cuts_are_refused_where_the_total_is_not_the_programmes(frame, read):
+    assert cut_scores(read(frame).sample.responses, {"pass": 2}).tolist() == [[2]]
+    with pytest.raises(InputError, match="it counts Q2 from 0, in steps of 1"):
+        cut_scores(read(frame.assign(Q2=frame["Q2"] * 2)).sample.responses, {"pass": 2})
 
 
 def test_scores_stand_beside_two_digit_codes(frame, read, assert_clean):

@@ -15,6 +15,12 @@ Cuts = Mapping[str, float | Mapping[str, float]]
 
 def cut_scores(responses: Responses, cuts: Cuts) -> Array:
     """(cuts, booklets) the lowest operational total that meets each cut."""
+    if cuts and responses.items.recounted:
+        raise InputError(
+            "cuts cannot be applied, as difpipe's total would not be yours: it counts "
+            f"{listed(responses.items.recounted)} from 0, in steps of 1 point. Remove cuts; the change in "
+            "each gap is given without them."
+        )
     names = [booklet.name for booklet in responses.booklets]
     points = responses.items.max_score.astype(np.intp) * ~responses.items.field_test
     highest = np.array([points[booklet.items].sum() for booklet in responses.booklets])

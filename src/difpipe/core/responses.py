@@ -21,12 +21,14 @@ class Items:
     """The items of one test. `max_score` (at least 1) and `field_test` are (items,).
 
     `constructed` marks the items that are known to offer no options to guess among, if anything is known.
+    `recounted` names the operational items whose scores here are not the points that the programme gives.
     """
 
     names: tuple[str, ...]
     max_score: Array
     field_test: Array
     constructed: Array | None = None
+    recounted: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.names)

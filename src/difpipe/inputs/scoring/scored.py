@@ -102,7 +102,12 @@ def _items(
             "Every item is a field-test item, so there is no total to match on. Check the roles."
         )
     max_scores = np.array([item.max_score for item in scores], dtype=np.int64)
-    return Items(tuple(names), max_scores, field_test, _constructed(names, scores, rows))
+    recounted = tuple(
+        name
+        for name, rule, item in zip(names, rules, scores, strict=True)
+        if rule.role != "field_test" and (_is_weighted(rule, item) or rule.min_score)
+    )
+    return Items(tuple(names), max_scores, field_test, _constructed(names, scores, rows), recounted)
 
 
 def _constructed(names: list[str], scores: list[ItemScores], rows: dict[str, ItemRow]) -> Array | None:
@@ -118,11 +123,13 @@ def _constructed(names: list[str], scores: list[ItemScores], rows: dict[str, Ite
     return np.array(found) if any(found) else None
 
 
+def _is_weighted(rule: ScoringRule, item: ItemScores) -> bool:
+    return item.method == ALL_OR_NOTHING or bool(item.key and rule.own_max and rule.max_score != 1)
+
+
 def _weighted_items(names: list[str], rules: list[ScoringRule], scores: list[ItemScores]) -> list[Note]:
     weighted = [
-        name
-        for name, rule, item in zip(names, rules, scores, strict=True)
-        if item.method == ALL_OR_NOTHING or (item.key and rule.own_max and rule.max_score != 1)
+        name for name, rule, item in zip(names, rules, scores, strict=True) if _is_weighted(rule, item)
     ]
     message = f"{quoted(weighted)}: right or wrong, and worth other than 1 point. Each counts 1 in the total."
     return [Note("all_or_nothing", message)] if weighted else []
