@@ -3,6 +3,7 @@ from python_calamine import CalamineWorkbook
 from xlsxwriter import Workbook
 
 from difpipe.core.errors import InputError
+from difpipe.report.bank import bank_table
 from difpipe.report.decisions import read_decisions, write_decisions
 from difpipe.report.stored import read_history
 
@@ -143,3 +144,10 @@ def test_history_with_nothing_in_common_is_a_warning(demo, cycles, publish):
     results = publish(cycles[0], history=[demo.folder])
     assert results.table("pooled").empty
     assert any("Cycle demo has no item" in warning for warning in results.summary.warnings)
+
+
+def test_an_item_dropped_on_one_finding_is_dropped_in_the_bank(demo):
+    tables = dict(demo.cycle.tables)
+    made = tables["flags"].query("item == 'M13'")[:2].assign(decision=["keep", "drop"])
+    bank = bank_table(tables | {"decisions": made})
+    assert bank.loc[bank["decision"] != "", ["item", "decision"]].to_numpy().tolist() == [["M13", "drop"]]

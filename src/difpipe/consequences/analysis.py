@@ -51,10 +51,13 @@ class Consequences:
 
 
 def item_sets(flags: pd.DataFrame, decisions: pd.DataFrame | None = None) -> dict[str, set[str]]:
-    """One test's listed items and, once the board has decided on any row, the items that it dropped."""
+    """One test's listed items and, once the board has decided on any row, the items that it dropped.
+
+    The dropped come first, as the later set's shares are withheld where the two would show a few people.
+    """
     sets = {"listed": set(flags.loc[flags["verdict"] == Verdict.REVIEW, "item"])}
     if decisions is not None and len(decisions):
-        sets["dropped"] = set(decisions.loc[decisions["decision"] == "drop", "item"])
+        return {"dropped": set(decisions.loc[decisions["decision"] == "drop", "item"])} | sets
     return sets
 
 

@@ -11,11 +11,12 @@ from difpipe.verdicts.changes import ITEM_KEY
 from difpipe.verdicts.findings import item_labels
 from difpipe.verdicts.flags import Verdict
 
+GRAVITY = ["drop", "revise", "defer", "keep"]
 PRESSING = [Verdict.REVIEW, Verdict.INCONCLUSIVE, Verdict.CLEAR, Verdict.NOT_ANALYSED]
 
 
 def bank_table(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """The `items` table, then each item's verdict and decisions, then its class in each comparison.
+    """The `items` table, then each item's verdict and decision, then its class in each comparison.
 
     Banks store the ETS class, which is MH's. An interaction has only MIMIC's.
     """
@@ -32,7 +33,7 @@ def bank_table(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         {
             "verdict": ranks.map(lambda rank: PRESSING[rank].value),
             "listed_for": _joined(flags[flags["verdict"] == Verdict.REVIEW], "comparison"),
-            "decision": _joined(tables["decisions"], "decision"),
+            "decision": _gravest(tables["decisions"]),
         },
         index=ranks.index,
     ).join(by_comparison[flags["comparison"].unique()])
@@ -44,6 +45,12 @@ def with_labels(table: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
     """The user's labels of each row's item, in further columns."""
     labels = items.set_index(ITEM_KEY)[item_labels(items)]
     return table.join(labels.rename(columns={name: f"{name} (item)" for name in table}), on=ITEM_KEY)
+
+
+def _gravest(decisions: pd.DataFrame) -> pd.Series:
+    """An item that is dropped on one finding is dropped, whatever was decided on the others."""
+    rank = decisions["decision"].map({name: rank for rank, name in enumerate(GRAVITY)}).dropna()
+    return rank.groupby([decisions["test"], decisions["item"]]).min().map(dict(enumerate(GRAVITY)))
 
 
 def _joined(rows: pd.DataFrame, column: str) -> pd.Series:

@@ -11,7 +11,7 @@ SURE = 2.0  # Standard errors
 
 
 def outlook(tables: Mapping[str, pd.DataFrame]) -> list[str]:
-    """On the listed items, and then on those that the board dropped."""
+    """On the items that the board dropped, if it has met, and on the listed ones."""
     passing, gaps = tables["consequences"], tables["gaps"]
     paragraphs = []
     for without, rows in gaps.groupby("without", sort=False) if len(gaps) else ():
