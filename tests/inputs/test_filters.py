@@ -114,3 +114,22 @@ def test_the_ids_that_a_filter_lists_stay_out_of_its_reason(frame, read):
         frame.rename(columns={"id": "Student Id"}), id="student_id", exclude={"StudentID": "0007"}
     )
     assert counts(assembly) == [["StudentID is on the config's list", 1]]
+
+
+def test_a_record_resent_as_invalid_is_withdrawn_and_another_attempt_is_not(frame, read, matrix):
+    frame = frame.assign(Invalid="")
+    resent = frame[:22].assign(Invalid="Y")
+    resent.loc[10:, "Q1"] = 1 - resent.loc[10:, "Q1"]
+    settings = {"pattern": "data*.csv", "id": "id", "repeated_ids": "last", "exclude": {"Invalid": "Y"}}
+    assembly = read(frame, files={"data_resent.csv": resent[::-1]}, **settings)
+    np.testing.assert_array_equal(matrix(assembly), frame.filter(regex="^Q")[10:])
+    [warning] = assembly.summary.notes.query("code == 'excluded_later' and warning")["message"]
+    assert warning.startswith("12 people count by an earlier row")
+
+
+def test_a_background_row_that_a_later_file_excludes_is_warned_of(frame, read):
+    people = frame[["id"]].assign(Invalid="N")
+    files = {"people.csv": people, "people_resent.csv": people[:12].assign(Invalid="Y")}
+    settings = {"id": "id", "repeated_ids": "last", "background": {"file": "people*.csv"}}
+    notes = read(frame, files=files, exclude={"Invalid": "Y"}, **settings).summary.notes
+    assert "excluded_later" in set(notes["code"])

@@ -10,6 +10,7 @@ from difpipe.core.errors import InputError
 from difpipe.core.privacy import people_count
 from difpipe.core.tables import Note
 from difpipe.inputs.people.ids import id_text, person_numbers
+from difpipe.inputs.people.resent import overtaken
 from difpipe.inputs.people.roster import FileStack, lacking
 from difpipe.inputs.people.values import DistinctValues
 from difpipe.inputs.read.columns import stacked
@@ -84,6 +85,15 @@ def filtered(own: FileStack, background: FileStack | None, config: InputsConfig)
     for at, parts in reversed(list(enumerate(outcomes))):
         reasons[np.concatenate([part.failed for part in parts])] = 2 * at
     is_own = np.arange(len(person)) < len(own)
+    doubtful = np.zeros(len(person), dtype=bool)
+    if config.responses.repeated_ids == "last":
+        for stack, rows in zip(stacks, (slice(len(own)), slice(len(own), None)), strict=False):
+            reason = reasons[rows]
+            excluded = (reason >= 2 * len(config.include)) & (reason < passed)
+            resent = overtaken(stack, person[rows], reason == passed, excluded)
+            same = resent[resent["same"]]
+            reason[same["row"]] = reason[same["later"]]
+            doubtful[rows][resent["row"]] = True
     verdicts = reasons.copy()
     for at, (rule, parts) in enumerate(zip(filters, outcomes, strict=True)):
         stated = np.concatenate([part.stated for part in parts])
@@ -95,6 +105,7 @@ def filtered(own: FileStack, background: FileStack | None, config: InputsConfig)
         taken = np.where(stated, np.where(of_background >= 0, of_background, passed), unstated)
         verdicts[is_own] = np.minimum(verdicts, taken)[is_own]
 
+    in_doubt = person[doubtful & (verdicts == passed)]
     person, counted = person[is_own], verdicts[is_own] == passed
     exclusions = {}
     for at, rule in enumerate(filters):
@@ -106,7 +117,7 @@ def filtered(own: FileStack, background: FileStack | None, config: InputsConfig)
         at = int(verdicts[is_own].max()) // 2
         raise InputError(_nobody(filters[at], outcomes[at], stacks))
     kept, others = own.only(counted), background.only(verdicts[~is_own] == passed) if background else None
-    return Filtered(kept, others, exclusions, _notes(own, kept, person, counted))
+    return Filtered(kept, others, exclusions, _notes(own, kept, person, counted, in_doubt))
 
 
 def _outcomes(rule: _Filter, stacks: list[FileStack]) -> list[_Outcome]:
@@ -176,7 +187,7 @@ def _nobody(rule: _Filter, outcomes: list[_Outcome], stacks: list[FileStack]) ->
     )
 
 
-def _notes(before: FileStack, after: FileStack, person: Array, counted: Array) -> list[Note]:
+def _notes(before: FileStack, after: FileStack, person: Array, counted: Array, in_doubt: Array) -> list[Note]:
     notes = []
     remaining = {file.file for file in after.files}
     if emptied := [file.name for file in before.files if file.file not in remaining]:
@@ -184,4 +195,10 @@ def _notes(before: FileStack, after: FileStack, person: Array, counted: Array) -
     if partly := int(np.isin(np.unique(person[~counted]), person[counted], kind="table").sum()):
         message = f"{people_count(partly)} have a row that the filters leave out, and another that counts."
         notes.append(Note("partly_left_out", message))
+    if n_people := len(np.intersect1d(in_doubt, person[counted]) if len(in_doubt) else ()):
+        message = (
+            f"{people_count(n_people)} count by an earlier row, though `exclude` leaves out their row in a "
+            "later file. If that row withdraws the earlier, list their ids under `exclude`."
+        )
+        notes.append(Note("excluded_later", message, warning=True))
     return notes
