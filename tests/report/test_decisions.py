@@ -151,3 +151,10 @@ def test_an_item_dropped_on_one_finding_is_dropped_in_the_bank(demo):
     made = tables["flags"].query("item == 'M13'")[:2].assign(decision=["keep", "drop"])
     bank = bank_table(tables | {"decisions": made})
     assert bank.loc[bank["decision"] != "", ["item", "decision"]].to_numpy().tolist() == [["M13", "drop"]]
+
+
+def test_the_items_of_a_listed_bundle_have_rows_to_decide_on(passage, tmp_path):
+    write_decisions(passage.folder, tmp_path / "board.xlsx")
+    header, *rows = rows_of(tmp_path / "board.xlsx")
+    bundled = [row[2] for row in rows if "Listed with passage P1." in row[header.index("explanation")]]
+    assert sorted(bundled) == sorted(passage.table("items").query("passage == 'P1'")["item"])

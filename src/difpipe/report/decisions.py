@@ -8,7 +8,7 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from difpipe.core.errors import InputError
-from difpipe.core.tables import ROW_KEY, listed
+from difpipe.core.tables import COMPARISON_KEY, ROW_KEY, listed
 from difpipe.report.bank import with_labels
 from difpipe.report.counts import with_signs
 from difpipe.report.sheets import Sheet, render_sheets
@@ -35,9 +35,13 @@ def write_decisions(results: Path, path: Path, carry: Path | None = None) -> int
     made = read_decisions(carry, flags["cycle"].iloc[0])
     flags = with_signs(flags).assign(by_pooling=come_to_light(flags, pooled))
     flags.loc[flags["by_pooling"], "explanation"] += " Pooled with earlier cycles, it meets the review rule."
+    bundled = _bundle_remarks(results, flags, items)
+    flags = flags.assign(
+        explanation=bundled + flags["explanation"], added=flags["by_pooling"] | (bundled != "")
+    )
     # A decision is carried over even if its row is no longer flagged, or no longer there.
     rows = pd.concat([flags.merge(made, how="left", on=KEY), unmatched(made, flags)], ignore_index=True)
-    rows = rows[(rows["verdict"] == Verdict.REVIEW) | rows["by_pooling"].eq(True) | rows["decision"].notna()]
+    rows = rows[(rows["verdict"] == Verdict.REVIEW) | rows["added"].eq(True) | rows["decision"].notna()]
     rows = rows.sort_values("verdict", key=lambda verdicts: verdicts != Verdict.REVIEW, kind="stable")
     # Results of format 1 have no `probability` or `role`.
     table = with_labels(rows.filter([*KEY, *ANSWERS, *EVIDENCE]), items)
@@ -55,6 +59,22 @@ def write_decisions(results: Path, path: Path, carry: Path | None = None) -> int
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}. Choose another place.") from error
     return len(table)
+
+
+def _bundle_remarks(results: Path, flags: pd.DataFrame, items: pd.DataFrame) -> pd.Series:
+    """For each flag, the listed bundles that hold it. A board keeps or drops a bundle by its items."""
+    remarks = pd.Series("", index=flags.index, dtype="str")
+    if not (results / "bundles.parquet").exists():  # As in results of format 1.
+        return remarks
+    bundles, key = read_result(results, "bundles.parquet"), ["test", "role", *COMPARISON_KEY]
+    for _, bundle in bundles[bundles["verdict"] == Verdict.REVIEW].iterrows():
+        labels = items.loc[:, items.columns.str.casefold() == bundle["label"].casefold()]
+        members = items.loc[
+            (items["test"] == bundle["test"]) & labels.eq(bundle["bundle"]).any(axis=1), "item"
+        ]
+        inside = flags[key].eq(bundle[key]).all(axis=1) & flags["item"].isin(members)
+        remarks[inside] += f"Listed with {bundle['label']} {bundle['bundle']}. {bundle['explanation']} "
+    return remarks.where(remarks == "", remarks + "The item alone: ")
 
 
 def read_decisions(path: Path | None, cycle: str) -> pd.DataFrame:
