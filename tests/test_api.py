@@ -80,3 +80,22 @@ def test_the_details_hold_the_same_table_and_the_impact(data):
     pd.testing.assert_frame_equal(details.table, difpipe.mimic(*data, method="sp", spread="equal"), atol=1e-3)
     assert details.impact["variable"].tolist() == ["g1", "g2"]
     assert len(details.slopes) == len(details.ranking) == len(details.table)
+
+
+@pytest.mark.parametrize(
+    "mimic, rule",
+    [
+        ({"methods": []}, {"methods": ["mimic", "slopes"]}),
+        ({"methods": ["single_dftd"]}, {"methods": ["mimic"]}),
+        ({"slopes": False}, {"methods": ["slopes"]}),
+        ({}, {"by": "class", "classes": ["C"], "methods": ["slopes"]}),
+    ],
+)
+def test_a_rule_that_could_list_nothing_is_refused(data, mimic, rule):
+    with pytest.raises(InputError, match="always be empty"):
+        difpipe.review(*data, mimic=mimic, review=rule)
+
+
+def test_half_a_min_group_names_the_other_half(data):
+    with pytest.raises(InputError, match="min_group needs 'reference' too"):
+        difpipe.mantel_haenszel(*data, min_group={"focal": 100})

@@ -251,3 +251,16 @@ def test_an_item_answered_with_no_other_does_not_cost_the_fit(model):
     table = difpipe.mimic(*data, model=model)
     assert (table.query("item != 'alone'")["status"] == "ok").all()
     assert model == "rasch" or not table.query("item == 'alone'")["anchor"].any()
+
+
+@pytest.mark.parametrize("method", ["sparse", "sp"])
+@pytest.mark.parametrize("people", [100, 140])
+def test_as_many_items_as_people_still_get_classes(method, people):
+    rng = np.random.default_rng(1)
+    focal = np.arange(people) % 2
+    ability = rng.normal(size=people) - 0.5 * focal
+    logits = rng.uniform(0.9, 1.6, 100) * (ability[:, None] - np.linspace(-1.3, 1.3, 100))
+    responses = pd.DataFrame((rng.logistic(size=logits.shape) < logits).astype(int)).add_prefix("i")
+    details = difpipe.mimic_details(responses, pd.DataFrame({"g": focal}), method=method)
+    assert (details.table["status"] == "ok").all() and (details.table["p"] < 0.05).mean() <= 0.12
+    assert details.impact["mean_se"][0] == pytest.approx(2 / people**0.5, rel=0.2)

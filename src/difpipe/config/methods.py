@@ -1,14 +1,14 @@
 """The sections that choose the methods and the rules. A config and the Python functions both use them."""
 
 from dataclasses import dataclass, fields
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, model_validator
 
 from difpipe.config.base import Section, unknown_keys
 from difpipe.core.rules import BY_PROBABILITY, ETS, ClassRules, ReviewRule
 from difpipe.mh.settings import MHSettings
-from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings, Method
+from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings, Method, is_single
 
 T = TypeVar("T")
 # As in anchors.strategies, which planning does not import because it loads numpy.
@@ -64,3 +64,18 @@ class Methods(Section):
     mimic: Annotated[MimicSettings, _known_keys(MimicSettings)] = MimicSettings()
     classes: Annotated[ClassRules, _known_keys(ClassRules)] = ETS
     review: Annotated[ReviewRule, _known_keys(ReviewRule)] = BY_PROBABILITY
+
+    @model_validator(mode="after")
+    def _check_that_the_rule_can_list(self) -> Self:
+        mimic, rule = self.mimic, self.review
+        can_list = {
+            "mh": True,
+            "mimic": not all(map(is_single, mimic.methods)),
+            "slopes": bool(mimic.methods) and mimic.slopes and "B" in rule.classes,
+        }
+        if not any(can_list[method] for method in rule.methods):
+            raise ValueError(
+                "review.methods names no method that can list a row under these settings, so the list would "
+                "always be empty. Add mh to it, or change mimic.methods, mimic.slopes or review.classes"
+            )
+        return self

@@ -15,7 +15,11 @@ from difpipe.core.errors import InputError
 
 def parse_options(**sections: Mapping[str, Any] | None) -> Methods:
     """A program's values have types, so text is not taken for a number or a switch as in a file."""
-    return Methods(**{name: _section(name, given) for name, given in sections.items() if given is not None})
+    parsed = {name: _section(name, given) for name, given in sections.items() if given is not None}
+    try:
+        return Methods(**parsed)
+    except ValidationError as error:
+        raise InputError(_describe(error.errors()[0])) from None
 
 
 def _section(name: str, given: Mapping[str, Any]) -> Any:
@@ -27,7 +31,7 @@ def _section(name: str, given: Mapping[str, Any]) -> Any:
     try:
         return _adapter(kind).validate_json(to_json(given, fallback=_plain), strict=True)
     except ValidationError as error:
-        raise InputError(_describe(error.errors()[0])) from None
+        raise InputError(_describe(_deepest(error.errors()))) from None
 
 
 @cache
@@ -44,7 +48,14 @@ def _plain(value: Any) -> Any:
     return list(value) if isinstance(value, Iterable) else repr(value)
 
 
+def _deepest(faults: list[ErrorDetails]) -> ErrorDetails:
+    """Of a setting that may be a number or a dict, the fault inside the dict is the one to tell."""
+    return max(faults, key=lambda fault: len(fault["loc"]))
+
+
 def _describe(fault: ErrorDetails) -> str:
+    if fault["type"] == "missing" and isinstance(fault["loc"][-1], str):
+        return f"{fault['loc'][0]} needs {fault['loc'][-1]!r} too. Add it."
     message = fault["msg"].removeprefix("Value error, ").rstrip(".")
     if message.startswith("Input should"):
         message = f"{fault['loc'][0]} is {fault['input']!r:.60}. It {message.removeprefix('Input ')}"

@@ -19,6 +19,7 @@ from difpipe.models.saturated import rough_impact
 NEAR_RMS, NEAR_MOST = 0.015, 0.2
 NEAR_MOST_UNDER_DESIGN = 0.02  # A sandwich needs its scores and its information to be of one point.
 LARGE_MODEL, ROOM_IN_LARGE_MODELS = 1200, 5  # Among so many parameters, each anchor counts for little.
+FEWEST_PEOPLE_PER_ITEM = 5  # With fewer, the anchored fit's information overstates the impact's SE.
 MOST_NEWTON_STEPS = 3
 LONGEST_RIDGE_STEP = 0.1  # Squared, in SEs. A longer last step comes of curvature that does not fit.
 SETTLED = 1e-3  # A Newton step's squared length, in SEs. It leaves an error far smaller than itself.
@@ -34,20 +35,15 @@ class AnchoredFit:
         self.index, self.scaled = likelihood.index, anchors.any(axis=0)
         self._likelihood, self._fit, self._anchors = likelihood, fit, anchors
         values, impact = _start(self.index, fit, anchors)
-        self._from_saturated = likelihood.has_ridges
+        is_thin = likelihood.mass.sum() < FEWEST_PEOPLE_PER_ITEM * len(anchors) and not _is_large(likelihood)
+        self._from_saturated = likelihood.has_ridges or is_thin
+        if not self._from_saturated:
+            try:
+                self._fit_concave(likelihood, values, impact)
+            except np.linalg.LinAlgError:
+                self._from_saturated = True
         if self._from_saturated:
             self._search_ridges(likelihood, values, impact)
-        else:
-            # Newton steps alone fail among the many thinly answered items of a large model.
-            is_near, is_large = _is_near(likelihood, fit, values), _is_large(likelihood)
-            if is_large or not (is_near and self._settle_nearby(likelihood, values, impact)):
-                maximum = self._search(likelihood, values, impact)
-                self._expand(
-                    fit.information() if is_near and is_large else likelihood.information(maximum.values),
-                    maximum.values,
-                    maximum.impact,
-                )
-                self._step(maximum.gradient)
         self._free_deviations = np.empty(0)
         if (design := likelihood.sample.design) is not None:
             deviations = score_deviations(
@@ -67,8 +63,21 @@ class AnchoredFit:
             raise np.linalg.LinAlgError("the fit did not converge")
         return maximum
 
+    def _fit_concave(self, likelihood: Likelihood, values: Array, impact: Array) -> None:
+        # Newton steps alone fail among the many thinly answered items of a large model.
+        fit = self._fit
+        is_near, is_large = _is_near(likelihood, fit, values), _is_large(likelihood)
+        if is_large or not (is_near and self._settle_nearby(likelihood, values, impact)):
+            maximum = self._search(likelihood, values, impact)
+            self._expand(
+                fit.information() if is_near and is_large else likelihood.information(maximum.values),
+                maximum.values,
+                maximum.impact,
+            )
+            self._step(maximum.gradient)
+
     def _search_ridges(self, likelihood: Likelihood, values: Array, impact: Array) -> None:
-        """With asymptotes or skew, the likelihood need not be concave where the anchors hold it.
+        """With asymptotes, skew or few people per item, the anchored likelihood need not be concave.
 
         So SEs take the saturated fit's information, and an anchor is freed by minimum distance from that fit.
         """
