@@ -8,6 +8,7 @@ from scipy.special import expit
 from difpipe import InputError
 from difpipe.config.inputs import ItemTableFile
 from difpipe.config.load import override
+from difpipe.core.responses import NOT_ADMINISTERED, OMITTED
 from difpipe.inputs.frames import sample_from_frames
 from difpipe.inputs.scoring.bank import rows_digest
 
@@ -281,3 +282,17 @@ def test_a_mistyped_position_shifts_nothing(by_form, position, message):
     table.loc[6, "position"] = position
     with pytest.raises(InputError, match=message):
         by_form(forms.columns(forms.placed), table)
+
+
+@pytest.mark.parametrize("repeated", ["join", "last"])
+def test_forms_may_deal_the_items_to_other_sessions(by_form, matrix, repeated):
+    forms = Forms("UIN")
+    whole = forms.columns(forms.marks)
+    early, late = ([f"Q{at}" for at in range(first, first + 8)] for first in (1, 9))
+    files = {"s1.csv": whole.drop(columns=late), "s2.csv": whole.drop(columns=early)[:-20]}
+    settings = {"pattern": "s?.csv", "id": "id", "repeated_ids": repeated, "blank": "omitted"}
+    assembly = by_form(None, forms.table, files=files, **settings)
+    codes = matrix(assembly)[:, np.argsort([int(name[3:]) for name in assembly.sample.responses.items.names])]
+    np.testing.assert_array_equal(codes[:-20], forms.scores[:-20])
+    assert ((codes[-20:] == NOT_ADMINISTERED).sum(axis=1) == 8).all() and (codes != OMITTED).all()
+    assert "replaced_records" not in set(assembly.summary.notes["code"])

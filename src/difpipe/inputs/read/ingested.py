@@ -85,7 +85,8 @@ class Ingested:
     In a long file a person's row is their first, the EMPTY token stands for no row at all, and `varying`
     has the columns that were left out because they change within a person, with a row where each does.
     `keys` has the items' keys, where a long file gives them. A long file has several entries for a person
-    whose rows differ in a column that is filtered on.
+    whose rows differ in a column that is filtered on. Where columns were placed by position, `by_form` has
+    the items that they hold in each form.
     """
 
     file: str
@@ -98,6 +99,7 @@ class Ingested:
     long: bool = False
     varying: dict[str, int] = field(default_factory=dict)
     keys: dict[str, str] = field(default_factory=dict)
+    by_form: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -131,5 +133,5 @@ class Ingested:
     def where(self, person: int, column: str = "") -> str:
         """The place of a person's cell, for a message."""
         row = f"{'the person who starts in ' if self.long else ''}row {self.rows[person]}"
-        kind = "item" if self.long and column in self.items else "column"
+        kind = "item" if (self.long or self.by_form) and column in self.items else "column"
         return f"{self.file}, {row}" + (f", {kind} '{column}'" if column else "")

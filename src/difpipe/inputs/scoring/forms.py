@@ -288,6 +288,11 @@ def _placed(
     book, source = file.codebook, {item: columns[folded(item)] for item in items}
     labels = {item: book.labels[column] for item, column in source.items() if column in book.labels}
     missing = {item: book.missing[column] for item, column in source.items() if column in book.missing}
+    by_form = {name: [row.cells["item"] for row in form.values()] for name, form in maps.items()}
     return replace(
-        file, items=(*items, UNLISTED), blocks=tuple(blocks), codebook=Codebook({}, labels, missing)
+        file,
+        items=(*items, UNLISTED),
+        blocks=tuple(blocks),
+        codebook=Codebook({}, labels, missing),
+        by_form=by_form,
     )

@@ -1,6 +1,6 @@
 """Merge each person's rows into one, response by response."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -195,8 +195,12 @@ def _replacements(sittings: Sequence[Sitting], n_people: int, merger: _Merger) -
     if merger.config.repeated_ids != "last":
         return []
     repeated = np.zeros(n_people, dtype=bool)
-    for session in {sitting.session for sitting in sittings}:
-        people = np.concatenate([sitting.people for sitting in sittings if sitting.session == session])
+    holding = defaultdict(list)  # By item, as forms may deal the same items to other sessions.
+    for at, sitting in enumerate(sittings):
+        for item in sitting.items:
+            holding[item].append(at)
+    for own in set(map(tuple, holding.values())):
+        people = np.concatenate([sittings[at].people for at in own])
         repeated |= np.bincount(people, minlength=n_people) > 1
     if not repeated.any():
         return []

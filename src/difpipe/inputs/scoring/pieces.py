@@ -45,9 +45,14 @@ def pieces_of(
     for file in files:
         places = [position.get(folded(name)) for name in file.items]
         offered = frozenset(() if file.long else (item for item in places if item is not None))
+        by_form = {
+            form: offered & {position.get(folded(name)) for name in own} for form, own in file.by_form.items()
+        }
         meaning = _meanings(file)
         for block in file.blocks:
-            piece = Piece(file, block, block.people + first, offered, [], [], [], [])
+            piece = Piece(
+                file, block, block.people + first, by_form.get(block.booklet, offered), [], [], [], []
+            )
             for row, column in enumerate(block.items.tolist()):
                 if (item := places[column]) is not None:
                     counts, key = (
