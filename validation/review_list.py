@@ -36,7 +36,7 @@ TIMSS = "TIMSS 2019 mathematics"
 SHUFFLES, FEWEST_ITEMS, MOST_LISTED = 20, 20, 0.03
 SPLITS, MOST_APART = 10, 0.5
 CYCLES, MOST_FAIR, LEAST_FOUND = 3, 0.2, 0.85
-SAMPLES, MOST_MISCALIBRATED, MOST_CLEARED = 12, 0.1, 0.01
+SAMPLES, MOST_MISCALIBRATED, MOST_CLEARED = 30, 0.1, 0.01
 
 # True effects in deltas, for so many items. None is the prior's mixture of normals.
 EFFECTS: dict[str, Callable[[np.random.Generator, int], np.ndarray]] = {

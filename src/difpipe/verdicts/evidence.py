@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from difpipe.core.arrays import Array
 from difpipe.core.classes import ALPHA, FLAGGED, NO_CLASS, two_sided_p
@@ -17,6 +18,7 @@ from difpipe.verdicts.scale import effect_and_se, margin, scales
 ORIGIN_KNOWN = ("constant", "sparse")
 # In a small group the slope test has the tails of t: with guessing and 200 people, 1 z in 300 passes 3.5.
 PEOPLE_PER_DF, FEWEST_DF = 15, 4
+LUCKY_PART, MOST_LUCK = 0.4, 1.0  # Of the lead in log odds, and the most lead that counts.
 POSTERIOR = ["probability", "probability_c", "expected_effect", "expected_low", "expected_high"]
 
 
@@ -35,7 +37,21 @@ def gather(
     ]
     fewest = pd.concat(sides, axis=1).filter(regex="_n_(reference|focal)$").min(axis=1)
     sides.append(_nonuniform(keys, slopes, fewest, classes).add_prefix("slopes_"))
-    return pd.concat([keys, *sides], axis=1).assign(mimic_method=method, scale=scales(keys))
+    rows = pd.concat([keys, *sides], axis=1).assign(mimic_method=method, scale=scales(keys))
+    both = ["mh_probability", "mimic_probability"]
+    rows[both] = _less_selection(rows[both].to_numpy())
+    return rows
+
+
+def _less_selection(probabilities: Array) -> Array:
+    """The larger of two methods' (rows, 2) probabilities is partly luck, so it moves towards the smaller.
+
+    The move is bounded, as methods that differ widely measure different effects. It grows with
+    the probability, as the prior already keeps small ones low.
+    """
+    log_odds = logit(probabilities.clip(1e-12, 1 - 1e-12))
+    lead = np.nan_to_num(log_odds - log_odds[:, ::-1]).clip(0, MOST_LUCK)
+    return np.where(lead > 0, expit(log_odds - LUCKY_PART * lead * probabilities), probabilities)
 
 
 def on_outside_score(mh: pd.DataFrame) -> bool:
