@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 WORKFLOW := Snakefile rules
 
-.PHONY: demo demo-data test lint format bench validate studies test-faults test-install test-conda test-slurm test-answers test-firefox pins schema graph
+.PHONY: demo demo-data test lint format bench validate studies test-long test-faults test-install test-conda test-slurm test-answers test-firefox pins schema graph
 
 demo: demo-data  ## Run a simulated testing cycle into results/
 	$(BIN)/difpipe run config/config.yaml
@@ -37,6 +37,9 @@ validate: $(INSTALLED)  ## The longer checks of the statistics, by simulation
 
 studies: $(INSTALLED)  ## The simulation studies
 	for study in config/studies/*.yaml; do $(BIN)/difpipe study $$study || exit; done
+
+test-long: $(INSTALLED)  ## Whole runs of the manual, the examples and changing cycles
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal -m 'long and not (faults or conda)'
 
 test-faults: $(INSTALLED)  ## Long sequences of changes, a kill at every stage, a full disk
 	$(BIN)/pytest -n auto -m faults

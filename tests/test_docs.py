@@ -93,6 +93,7 @@ def test_commands_and_programs_run(page, after_demo, tmp_path):
         if "Rscript" not in text
     ],
 )
+@pytest.mark.long
 def test_a_console_session_runs_and_prints_what_it_shows(text, tmp_path, request, monkeypatch):
     """Where lines start with a prompt, the others are output."""
     prompted = "".join(PROMPTED.findall(text))
@@ -154,6 +155,7 @@ def write_data(folder):
     (folder / "answers.dat").write_text("\n".join(lines))
 
 
+@pytest.mark.long
 def test_the_configs_run_as_the_tests_of_one_cycle(after_demo, tmp_path):
     folder = shutil.copytree(after_demo, tmp_path / "2027-spring")
     write_data(folder / "data")
@@ -176,6 +178,7 @@ def test_the_configs_run_as_the_tests_of_one_cycle(after_demo, tmp_path):
     assert set(analysed["test"]) == set(tests)
 
 
+@pytest.mark.long
 def test_the_study_configs_run(tmp_path):
     (study,) = [settings for settings in map(yaml.safe_load, all_blocks("yaml")) if "study" in settings]
     (tmp_path / "mine.yaml").write_text(yaml.safe_dump(study | {"replications": 1}))

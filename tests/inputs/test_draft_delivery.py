@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 import yaml
 
 from difpipe.inputs.check import check
@@ -127,6 +128,7 @@ def test_a_response_string_is_scored_by_the_key_beside_it(frame, drafted, assert
     assert_clean(check(drafted(data=data.assign(**questionnaire))[1], tmp_path))
 
 
+@pytest.mark.long
 def test_a_drafted_delivery_gives_the_tables_of_files_merged_beforehand(tmp_path):
     compare = runpy.run_path(str(Path(__file__).parents[2] / "validation/delivery.py"))["compare"]
     assert compare(tmp_path, 1000, [3], "mimic: {methods: []}\n")["mh"] == 2 * 124 * 12

@@ -18,6 +18,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
         ("pisa2000_reading", 26, "2pl"),
     ],
 )
+@pytest.mark.long
 def test_an_example_analyses_its_items_by_both_methods(cycle, reference_data, tmp_path, name, items, model):
     config = shutil.copy(EXAMPLES / f"{name}.yaml", tmp_path)
     (tmp_path / "data").symlink_to(reference_data)

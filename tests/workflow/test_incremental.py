@@ -98,6 +98,7 @@ def test_a_late_session_file_is_read_alone_and_redoes_its_test_alone(mh_cycle):
     pd.testing.assert_frame_equal(one, other)
 
 
+@pytest.mark.long
 def test_snakemake_redoes_what_changed_even_in_a_copy_and_more_only_if_forced(mh_cycle, tmp_path):
     def finished():
         return Counter(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)", log.read_text()))

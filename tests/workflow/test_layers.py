@@ -54,6 +54,7 @@ def test_verify_reads_every_layer_that_the_run_did(mh_cycle):
 @pytest.mark.parametrize(
     "launcher, edited", [("snakemake", "config"), ("snakemake", "autumn"), ("difpipe", "config")]
 )
+@pytest.mark.long
 def test_a_config_that_is_edited_during_the_run_fails_it(mh_cycle, own_code, launcher, edited):
     mh_cycle.code = own_code
     (mh_cycle.folder / "autumn.yaml").write_text("cycle: autumn\n")

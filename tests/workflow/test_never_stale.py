@@ -103,6 +103,7 @@ def test_the_plan_is_never_stale(cycle, tmp_path):
     "seed, at_once",
     [(0, 6), *(pytest.param(seed, seed, marks=pytest.mark.faults) for seed in (1, 2, 3))],
 )
+@pytest.mark.long
 def test_neither_difpipe_nor_snakemake_is_ever_stale(cycle, own_code, tmp_path, seed, at_once):
     cycle.code = own_code
 
