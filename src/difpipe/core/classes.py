@@ -12,9 +12,11 @@ NO_CLASS = ""
 FLAGGED = ["B", "C"]
 
 
-def critical_value(df: Array | float = np.inf) -> Array:
-    """The one-sided .05 point of t, which is also the half-width of a 90% interval in SEs."""
-    return stdtrit(df, 1 - ALPHA)
+def critical_value(df: Array | float = np.inf, tail: float = ALPHA) -> Array:
+    """The point of t with `tail` above it. By default that is the half-width of a 90% interval in SEs."""
+    # The quantile is slow, and rows share a few values of df.
+    distinct, positions = np.unique(df, return_inverse=True)
+    return stdtrit(distinct, 1 - tail)[positions]
 
 
 def two_sided_p(statistic: Array, df: Array | float = np.inf) -> Array:

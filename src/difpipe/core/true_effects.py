@@ -5,10 +5,10 @@ boundary under the ETS rules. A programme's own boundaries move the question, an
 """
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
 from difpipe.core.arrays import Array
-from difpipe.core.classes import ALPHA, DELTA_PER_LOGIT
+from difpipe.core.classes import ALPHA, DELTA_PER_LOGIT, critical_value
 from difpipe.core.posterior import Evidence, Posterior
 from difpipe.core.prior import Prior, mixture_prior
 from difpipe.core.rules import ETS, ClassRules
@@ -92,8 +92,7 @@ def _normal_evidence(effect: Array, se: Array, p: Array, df: Array) -> tuple[Arr
     χ² is about the number of people expected in it, so the odds ratio is probably beyond 1 + χ².
     """
     z = -ndtri(p / 2)
-    distinct, positions = np.unique(np.nan_to_num(df, nan=np.inf, posinf=np.inf), return_inverse=True)
-    se = se * (stdtrit(distinct, 1 - ALPHA / 2) / ndtri(1 - ALPHA / 2))[positions]
+    se = se * (critical_value(np.where(np.isnan(df), np.inf, df), ALPHA / 2) / ndtri(1 - ALPHA / 2))
     size, infinite = np.minimum(np.abs(effect), z * se), np.isinf(effect)
     z = np.clip(z, 0.1, 30)
     size = np.where(infinite, DELTA_PER_LOGIT * np.log1p(np.maximum(z**2, LEAST_CHI2)), size)

@@ -24,8 +24,7 @@ def effect_and_se(table: pd.DataFrame, prefix: str = "") -> tuple[Array, Array]:
 
 def margin(table: pd.DataFrame, se: Array) -> Array:
     """Half the width of each row's 90% interval. An effect that was fixed, and not estimated, has none."""
-    distinct, positions = np.unique(table["df"].to_numpy(dtype=float), return_inverse=True)
-    return np.where(se > 0, se, np.nan) * critical_value(distinct)[positions]
+    return np.where(se > 0, se, np.nan) * critical_value(table["df"].to_numpy(dtype=float))
 
 
 def signed(value: float) -> str:
