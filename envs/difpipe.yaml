@@ -12,7 +12,6 @@ dependencies:
   - python-docx >=1.1
   - pyyaml >=6
   - scipy >=1.15
-  - statsmodels >=0.14
   - threadpoolctl >=3.5
   - xlsxwriter >=3.2
   - pip

@@ -48,10 +48,15 @@ def _letters(moderate: Array, large: Array, p: Array, unknown: Array) -> Array:
 
 
 def adjust(p: Array) -> Array:
-    """Benjamini-Hochberg down each column of (items, comparisons). Missing p-values are no tests."""
-    from statsmodels.stats.multitest import fdrcorrection
+    """Benjamini-Hochberg down each column of (items, comparisons). Missing p-values are no tests.
 
-    adjusted = np.full(p.shape, np.nan)
-    for column, tested in enumerate(~np.isnan(p.T)):
-        adjusted[tested, column] = fdrcorrection(p[tested, column])[1]
+    Of m tests in rising order, the i-th gets the least of m p[k] / k over k ≥ i. The libraries that have this
+    import scipy.stats, which takes half a second of every run.
+    """
+    order = np.argsort(p, axis=0)
+    scaled = (
+        np.take_along_axis(p, order, axis=0) * (~np.isnan(p)).sum(axis=0) / np.arange(1, len(p) + 1)[:, None]
+    )
+    adjusted = np.empty(p.shape)
+    np.put_along_axis(adjusted, order, np.fmin.accumulate(scaled[::-1])[::-1], axis=0)
     return adjusted

@@ -16,7 +16,6 @@ LIBRARIES = (
     "scipy",
     "pandas",
     "pyarrow",
-    "statsmodels",
     "pydantic",
     "pyreadstat",
     "python-calamine",

@@ -22,7 +22,7 @@ from difpipe.workflow.launcher.client import SERVER
 from difpipe.workflow.software import source_hash, workflow_root
 
 # What the stages import only when they run.
-LATE_IMPORTS = ("pyarrow.pandas_compat", "statsmodels.stats.multitest")
+LATE_IMPORTS = ("pyarrow.pandas_compat", "scipy.sparse.csgraph")
 # No library may start a thread in a process that forks.
 ONE_THREAD = {
     "OPENBLAS_NUM_THREADS": "1",
