@@ -22,7 +22,8 @@ FEWEST_NODES, MOST_NODES, NODES_PER_ROOT_ITEM = 22, 40, 2
 # of the fair items' mean is counted again.
 UNSEEN_DOUBT = 0.4
 BISECTIONS = 24
-CELLS_AT_ONCE = 2**17  # So that the largest arrays stay in the cache.
+LOWEST_LOG, ITEMS_PER_LOG = -100, 7  # The product of so many densities cannot underflow.
+NEGLIGIBLE = 25  # In log likelihood below the best. Leaving one item out cannot make that up.
 
 
 @dataclass(frozen=True)
@@ -51,61 +52,71 @@ class Posterior:
         self.evidence, self.prior = evidence, prior
         weights = prior.weight if pattern_weights is None else pattern_weights
         self._typical = float(np.median(evidence.origin_se)), float(np.median(evidence.slope))
-        self.origin, log_mass = self._nodes()
-        # Axes are components, nodes and items.
-        self._precision = 1 / (prior.variance[:, None, None] + evidence.variance)
-        residual = evidence.estimate - np.outer(self.origin, evidence.slope) - prior.mean[:, None, None]
-        self._score = residual * self._precision
-        log_density = 0.5 * (np.log(self._precision) - residual * self._score)
-        peak = log_density.max(axis=0)
-        density = np.exp(np.maximum(log_density - peak, -100))
-        log_mass = log_mass + peak @ evidence.informative
-        log_joint, others = np.empty((len(weights), len(self.origin))), np.empty(density.shape)
-        step = max(1, CELLS_AT_ONCE // (len(weights) * len(evidence.estimate)))
-        for start in range(0, len(self.origin), step):
-            nodes = slice(start, start + step)
-            log_joint[:, nodes], others[:, nodes] = self._given(
-                density[:, nodes], log_mass[:, nodes], weights
-            )
-        top = log_joint.max(axis=0)
-        scale = np.exp(np.maximum(top - top.max(), -300))
-        joint = np.exp(np.maximum(log_joint - top, -300)) * scale
-        self.likelihood = joint.sum(axis=1)
+        origin, log_mass = self._nodes()
+        # Axes are nodes, components and items.
+        self._precision = 1 / (prior.variance[:, None] + evidence.variance)
+        residual = (evidence.estimate - np.outer(origin, evidence.slope))[:, None] - prior.mean[:, None]
+        score = residual * self._precision
+        log_density = 0.5 * (np.log(self._precision) - residual * score)
+        peak = log_density.max(axis=1)
+        density = np.exp(np.maximum(log_density - peak[:, None], LOWEST_LOG))
+        log_joint = log_mass + (peak @ evidence.informative)[:, None] + self._log_likelihood(density)
+        nodes, log_joint, others = self._weigh(density, log_joint, weights)
+        self.origin, self._score, peak = origin[nodes], score[nodes].swapaxes(0, 1), peak[nodes]
+        joint = np.exp(np.maximum(log_joint - log_joint.max(), -300))
+        self.likelihood = joint.sum(axis=0)
         total = weights @ self.likelihood
-        self.probability = weights @ joint / total
+        self.probability = joint @ weights / total
         self.spread = float(np.sqrt(weights * self.likelihood @ prior.spread**2 / total))
-        others *= (scale / total)[:, None]
-        self._weight = others * density
-        without = others.sum(axis=0) * np.exp(np.minimum(peak.max(axis=0) - peak, 300))
+        others *= (joint.max(axis=1) / total)[:, None, None]
+        self._weight = (others * density[nodes]).swapaxes(0, 1)
+        without = others.sum(axis=1) * np.exp(np.minimum(peak.max(axis=0) - peak, 300))
         self._probability_without = np.where(evidence.informative, without, self.probability[:, None])
 
-    def _given(self, density: Array, log_mass: Array, weights: Array) -> tuple[Array, Array]:
-        """At some origins: the log likelihood (patterns, nodes), and what the other items say of each item.
+    def _log_likelihood(self, density: Array) -> Array:
+        """(nodes, patterns) Σ log Σ mixing × density over the informative items, with one log for several."""
+        mixing, logs = self.prior.mixing, []
+        for own in density[:, :, self.evidence.informative].mT:
+            mixed = np.ones((-(-len(own) // ITEMS_PER_LOG) * ITEMS_PER_LOG, mixing.shape[1]))
+            np.matmul(own, mixing, out=mixed[: len(own)])
+            logs.append(np.log(mixed.reshape(ITEMS_PER_LOG, -1, mixing.shape[1]).prod(axis=0)).sum(axis=0))
+        return np.array(logs)
 
-        The second is the components' weights (components, nodes, items), relative to a node's best pattern.
+    def _weigh(self, density: Array, log_joint: Array, weights: Array) -> tuple[Array, Array, Array]:
+        """The nodes that matter, their log likelihood (nodes, patterns), and what other items say of each.
+
+        The last is the components' weights (nodes, components, items), relative to a node's best pattern.
+        The likeliest nodes come first, so that the rest can be passed over.
         """
-        mixed = np.tensordot(self.prior.mixing.T, density, 1)  # (patterns, nodes, items)
-        log_joint = np.log(mixed) @ self.evidence.informative + log_mass
-        inverse = np.reciprocal(mixed, out=mixed)
-        if self.evidence.origin_sd:
-            log_joint += self._most_are_fair(density, inverse)
-        joint = weights[:, None] * np.exp(np.maximum(log_joint - log_joint.max(axis=0), -300))
-        # Dividing by an item's own likelihood leaves what the other items say.
-        return log_joint, np.tensordot(
-            self.prior.mixing, np.multiply(joint[:, :, None], inverse, out=inverse), 1
-        )
+        found, floor = {}, -np.inf
+        for node in np.argsort(-log_joint.max(axis=1)):
+            patterns = np.flatnonzero(log_joint[node] > floor)
+            if not len(patterns):
+                break
+            mixing = self.prior.mixing[:, patterns]
+            inverse = 1 / (mixing.T @ density[node])
+            logs = np.full(len(weights), -np.inf)
+            logs[patterns] = log_joint[node, patterns]
+            if self.evidence.origin_sd:
+                logs[patterns] += self._most_are_fair(density[node], inverse, patterns)
+            joint = weights[patterns] * np.exp(np.maximum(logs[patterns] - logs.max(), -300))
+            # Dividing by an item's own likelihood leaves what the other items say.
+            found[node], floor = (logs, (mixing * joint) @ inverse), max(floor, logs.max() - NEGLIGIBLE)
+        nodes = np.sort(list(found))
+        logs, others = (np.array([found[node][part] for node in nodes]) for part in (0, 1))
+        return nodes, logs, others
 
-    def _most_are_fair(self, density: Array, inverse: Array) -> Array:
-        """(patterns, nodes) the log probability that at least half of the items are fair ones.
+    def _most_are_fair(self, density: Array, inverse: Array, patterns: Array) -> Array:
+        """(patterns,) the log probability that at least half of the items are fair ones.
 
         Only this tells DIF from a difference in ability. Without it, a few unfair items that happen to agree
         closely would be taken for the fair ones. The count is taken as normal.
         """
-        prior, informative = self.prior, self.evidence.informative
-        fair = density[prior.mixing[prior.mean == 0].argmax(axis=0)]
+        informative, usual = self.evidence.informative, 1 - self.prior.share[patterns]
+        fair = (density * informative)[self.prior.fair_component[patterns]]
         fair *= inverse
-        mean = (1 - prior.share)[:, None] * (fair @ informative)
-        variance = mean - (1 - prior.share)[:, None] ** 2 * (np.square(fair, out=fair) @ informative)
+        mean = usual * (fair @ np.ones(len(informative)))
+        variance = mean - usual**2 * np.vecdot(fair, fair)
         return log_ndtr((mean - (informative.sum() - 1) / 2) / np.sqrt(variance + 0.25))
 
     def _scatter(self, spread: Array | float) -> Array:
@@ -114,7 +125,7 @@ class Posterior:
         return np.hypot(se, spread / slope)
 
     def _nodes(self) -> tuple[Array, Array]:
-        """Origins, dense where precise items agree, and the log prior mass (patterns, nodes) of each."""
+        """Origins, dense where precise items agree, and the log prior mass (nodes, patterns) of each."""
         evidence = self.evidence
         if not evidence.origin_sd:
             return np.zeros(1), np.zeros((1, 1))
@@ -131,8 +142,8 @@ class Posterior:
         tail = np.median(reach) * np.array([0.75, 1.5])
         nodes = np.concatenate([inner[0] - tail[::-1], inner, inner[-1] + tail])
         # A node at the edge of a cluster of items must not stand for the empty stretch beside it.
-        widths = np.clip(np.gradient(nodes), 1e-9 * tail[0], self._scatter(self.prior.spread)[:, None])
-        return nodes, np.log(widths) - 0.5 * (nodes / evidence.origin_sd) ** 2
+        widths = np.clip(np.gradient(nodes)[:, None], 1e-9 * tail[0], self._scatter(self.prior.spread))
+        return nodes, np.log(widths) - 0.5 * (nodes[:, None] / evidence.origin_sd) ** 2
 
     @cached_property
     def apart(self) -> Array:
@@ -170,7 +181,7 @@ class Posterior:
         """Each item's posterior mean effect, and its posterior variance given the origin over the noise's."""
         weighted = self._weight * self._score
         score = weighted.sum(axis=0)
-        curvature = np.einsum("cnj,cj->j", self._weight, self._precision[:, 0])
+        curvature = np.einsum("cnj,cj->j", self._weight, self._precision)
         curvature += (score**2 / self.probability[:, None] - (weighted * self._score).sum(axis=0)).sum(axis=0)
         evidence = self.evidence
         residual = evidence.estimate - evidence.slope * (self.probability @ self.origin)
@@ -184,7 +195,7 @@ class Posterior:
         within = self._weight / np.maximum(weight, np.finfo(float).tiny)[:, None]
         score = (within * self._score).sum(axis=1)
         by_origin = (within * (self._score - score[:, None]) ** 2).sum(axis=1)
-        left = variance * self.evidence.variance * self._precision[:, 0] + variance**2 * by_origin
+        left = variance * self.evidence.variance * self._precision + variance**2 * by_origin
         return weight, self.prior.mean[:, None] + variance * score, np.sqrt(left)
 
     def below(self, value: Array | float) -> Array:

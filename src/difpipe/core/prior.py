@@ -9,6 +9,7 @@ the same weight, so nothing depends on which group is called the reference.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -34,6 +35,11 @@ class Prior:
     share: Array
     size: Array
     one_sided: Array
+
+    @cached_property
+    def fair_component(self) -> Array:
+        """(patterns,) the component that each one's fair items come from."""
+        return self.mixing[self.mean == 0].argmax(axis=0)
 
 
 def mixture_prior(
