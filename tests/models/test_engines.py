@@ -6,7 +6,7 @@ from scipy.special import log_ndtr
 
 from difpipe.models import registry
 from difpipe.models.estimation.fitting import fit_likelihood, fit_model
-from difpipe.models.information import louis
+from difpipe.models.information import louis, thinning
 from difpipe.models.items.model import ItemCurves
 from difpipe.models.items.partial_credit import PartialCredit
 from difpipe.models.likelihood import Likelihood
@@ -72,9 +72,15 @@ def test_a_pools_sparse_products_give_the_dense_information(model, monkeypatch):
     np.testing.assert_allclose(sparse, likelihood.information(likelihood.start), atol=1e-3)
 
 
-def test_enough_people_of_a_huge_pattern_give_the_ses_of_all(monkeypatch):
-    likelihood = Likelihood(generate(Scenario(170_000, 10, guessing=0.2, slope=1.6), 1), FitSettings("3pl"))
+@pytest.mark.parametrize("model", ["2pl", "3pl"])
+@pytest.mark.parametrize("focal_share", [0.5, 0.001])
+def test_enough_people_of_a_huge_group_give_the_ses_of_all(model, focal_share, monkeypatch):
+    sample = generate(Scenario(200_000, 10, guessing=0.2, slope=1.6, focal_share=focal_share), 1)
+    likelihood = Likelihood(sample, FitSettings(model))
     fit, shifts = fit_likelihood(likelihood), likelihood.index.shift.ravel()
-    monkeypatch.setattr(plain, "ENOUGH_FOR_INFORMATION", 10**9)
-    exact = np.linalg.inv(likelihood.information(fit.values)).diagonal()[shifts]
+    assert sum(len(engine.rows) for engine, _ in likelihood.informing(fit.values)) < 90_000
+    monkeypatch.setattr(thinning, "ENOUGH_PEOPLE", 10**9)
+    whole = Likelihood(sample, FitSettings(model))
+    whole.adapt(fit.values)
+    exact = np.linalg.inv(whole.information(fit.values)).diagonal()[shifts]
     np.testing.assert_allclose(np.sqrt(fit.saturated.covariance.diagonal()[10:] / exact), 1, atol=0.01)

@@ -52,9 +52,12 @@ class Booklet:
     codes: Array
 
     def scores(self) -> Array:
-        """(people, items) scores with an omitted item as 0. A negative entry is no response."""
+        """(people, items) scores with an omitted item as 0. A negative entry is no response.
+
+        Where nobody omitted an item, this is `codes` itself.
+        """
         if self.codes.min(initial=0) > OMITTED:
-            return self.codes.copy()
+            return self.codes
         return self.codes * (self.codes != OMITTED).view(np.int8)
 
 

@@ -26,7 +26,6 @@ from difpipe.models.cases import usable
 from difpipe.models.covariates import x_pairs
 from difpipe.models.estimation.fitting import fit_likelihood, sound_slopes
 from difpipe.models.information.features import Features
-from difpipe.models.information.louis import minus_gram
 from difpipe.models.items.counts import count_items
 from difpipe.models.likelihood import Likelihood
 from difpipe.models.quadrature.engine import Quadrature
@@ -93,10 +92,10 @@ def _status_of_known(likelihood: Likelihood) -> Array:
     return item_counts.status(likelihood.settings.min_group, covariates.parents)
 
 
-def _block_totals(
+def _block_informations(
     features: Features, posteriors: Iterator[StackPosterior], x: Array, mean: Array, place: Array
-) -> tuple[Array, Array]:
-    """One block's gradient (items, f, x), and its two informations (2, items, f, f, pairs of x).
+) -> Array:
+    """One block's two informations (2, items, f, f, pairs of x).
 
     `place` is (items, f): each item's features among the block's. These are followed by ability's mean,
     which is the combination `mean` of them, and by one that is 0.
@@ -104,52 +103,56 @@ def _block_totals(
     size, (first, second) = features.size, x_pairs(x.shape[1])[0]
     low, high = (pick(place[:, :, None], place[:, None, :]) for pick in (np.minimum, np.maximum))
     within, entry = np.unique((low * size + high)[high < size], return_inverse=True)
-    pulls, sums = np.zeros((size, x.shape[1])), np.zeros((2, len(first), len(within) + size + 2))
+    sums = np.zeros((2, len(first), len(within) + size + 2))
     for posterior in posteriors:
         real, own_x = posterior.chunk.real, x[posterior.chunk.patterns]
-        root = np.sqrt(posterior.weight).astype(real)[:, :, None]
-        rooted = np.multiply(posterior.row_scores(features), root, order="C", dtype=real)
-        pulls += (root.mT @ rooted)[:, 0].T @ own_x
-        entries = np.zeros((2, len(root), sums.shape[2]), real)
-        for part, observed in posterior.information(features):
-            for kind, blocks in zip(
-                entries, (observed, -minus_gram(rooted[part], root.shape[1])), strict=True
-            ):
+        entries = np.zeros((2, len(own_x), sums.shape[2]), real)
+        for kind, parts in zip(entries, (posterior.information, posterior.outer_product), strict=True):
+            for part, blocks in parts(features):
                 with_mean = blocks @ mean.astype(blocks.dtype)
                 kind[part, :-2] = np.hstack([blocks.reshape(len(blocks), -1).take(within, axis=1), with_mean])
                 kind[part, -2] = with_mean @ mean
         sums += (own_x[:, first] * own_x[:, second]).T.astype(real) @ entries
     where = np.where(high == size, len(within) + low, -1)
     where[high < size] = entry
-    return np.vstack([pulls, mean @ pulls, np.zeros(x.shape[1])])[place], sums.mT[:, where]
+    return sums.mT[:, where]
 
 
-def _totals(likelihood: Likelihood, model: Quadrature, values: Array) -> tuple[Array, Array]:
+def _totals(likelihood: Likelihood, known: Quadrature, values: Array) -> tuple[Array, Array]:
     """The gradient (items, features, x), and the informations (2, items, features, features, x, x).
 
     An item's features are the population's terms, ability's mean, and its slope, intercept and extras.
     """
-    index, n_x = likelihood.index, likelihood.x.shape[1]
+    index, x = likelihood.index, likelihood.x
     shared = len(index.population) + 1
     n_items, n_features = len(index.slope), shared + 2 + index.live.shape[1]
-    (first, _), products = x_pairs(n_x)
+    (first, _), products = x_pairs(x.shape[1])
     information = np.zeros((2, n_items, n_features, n_features, len(first)))
-    gradient = np.zeros((n_items, n_features, n_x))
-    for features, posteriors in model.posteriors(values, model.rows.weight, "fine"):
-        items, n_own = features.items, len(features.owner)
-        # Each item's features, as rows of a block with one row added for the mean and one of zeros.
-        place = np.full((len(items), n_features), features.size + 1)
-        place[:, :shared] = np.arange(n_own, features.size + 1)
-        place[features.owner, shared + features.basis] = np.arange(n_own)
-        mean = np.zeros(features.size)
-        mean[place[:, shared + 1]] = values[index.slope[items]]
-        pulls, own = _block_totals(features, posteriors, likelihood.x, mean, place)
-        # Ability's distribution rests on everyone, as those routed to an item are a biased sample.
-        information[:, :, :shared, :shared] += own[:, :1, :shared, :shared]
+    gradient = np.zeros((n_items, n_features, x.shape[1]))
+
+    def blocks(engine: Quadrature) -> Iterator[tuple[Features, Iterator[StackPosterior], Array, Array]]:
+        for features, posteriors in engine.posteriors(values, engine.rows.weight, "fine"):
+            n_own = len(features.owner)
+            # Each item's features, as rows of a block with one row added for the mean and one of zeros.
+            place = np.full((len(features.items), n_features), features.size + 1)
+            place[:, :shared] = np.arange(n_own, features.size + 1)
+            place[features.owner, shared + features.basis] = np.arange(n_own)
+            mean = np.zeros(features.size)
+            mean[place[:, shared + 1]] = values[index.slope[features.items]]
+            yield features, posteriors, mean, place
+
+    # Ability's distribution rests on everyone, as those routed to an item are a biased sample.
+    for features, posteriors, mean, place in blocks(known):
+        pulls = np.sum([each.pattern_scores(features).T @ x[each.chunk.patterns] for each in posteriors], 0)
+        pulls = np.vstack([pulls, mean @ pulls, np.zeros(x.shape[1])])[place]
         gradient[:, :shared] += pulls[0, :shared]
-        own[:, :, :shared, :shared], pulls[:, :shared] = 0, 0
-        information[:, items] += own
-        gradient[items] += pulls
+        gradient[features.items, shared:] += pulls[:, shared:]
+    for engine, _ in likelihood.informing(values) or [(known, False)]:
+        for features, posteriors, mean, place in blocks(engine):
+            own = _block_informations(features, posteriors, x, mean, place)
+            information[:, :, :shared, :shared] += own[:, :1, :shared, :shared]
+            own[:, :, :shared, :shared] = 0
+            information[:, features.items] += own
     return gradient, information[..., products]
 
 

@@ -15,10 +15,12 @@ from difpipe.core.tables import Status
 from difpipe.models.cases import Rows, build_rows, in_tiny_groups, usable
 from difpipe.models.covariates import covariates_of
 from difpipe.models.engine import Engine
+from difpipe.models.information.thinning import thin_rows
 from difpipe.models.items.counts import count_items
 from difpipe.models.items.model import ItemModel
 from difpipe.models.measurement import FIXED_SD
 from difpipe.models.parameters import Parameters
+from difpipe.models.quadrature.engine import Quadrature
 from difpipe.models.quadrature.plain import PlainEngine
 from difpipe.models.quadrature.population import FLEXIBLE_PRIORS, FLEXIBLE_TERMS
 from difpipe.models.registry import MODELS, engine_for, needs_plain_engine
@@ -84,6 +86,7 @@ class Likelihood:
         self.model.set_start(self.index, self.start)
         self._set_prior()
         self._engines: list[Engine | None] = []
+        self._informing: list[tuple[Quadrature, bool]] | None = None
 
     @property
     def engines(self) -> list[Engine | None]:
@@ -100,6 +103,17 @@ class Likelihood:
     def summed(self) -> Engine | None:
         return self.engines[1]
 
+    def informing(self, values: Array) -> list[tuple[Quadrature, bool]]:
+        """For huge groups, engines that stand for `known` in the information, and whether each is thinned."""
+        if self._informing is None:
+            can_thin = self.in_logits and self.sample.design is None
+            parts = (can_thin and thin_rows(self.rows[0], self.item_counts)) or ()
+            engines = zip(parts, (False, True), strict=False)
+            self._informing = [(cast(Quadrature, self.engine_for(r)), thin) for r, thin in engines if len(r)]
+        for engine, _ in self._informing:
+            engine.adapt(values)
+        return self._informing
+
     def engine_for(self, rows: Rows) -> Engine:
         return engine_for(self.model, self.sample.responses, rows, self.index)
 
@@ -113,7 +127,7 @@ class Likelihood:
             return None
         rows = known.take(np.random.default_rng(0).random(len(known)) < share)
         thinned = copy(self)
-        thinned.rows, thinned._engines = (rows, rows.take(slice(0))), []
+        thinned.rows, thinned._engines, thinned._informing = (rows, rows.take(slice(0))), [], []
         thinned.mass = np.bincount(rows.pattern, rows.weight, len(self.x))
         thinned.precision = np.maximum(self.precision, THINNED_SD**-2)
         return thinned
@@ -221,7 +235,13 @@ class Likelihood:
 
     def information(self, values: Array) -> Array:
         information = np.diag(self.prior(values)[2][: self.index.n_live])
+        informing = self.informing(values)
+        for part, is_thinned in informing:
+            # A part is not at its own maximum, so its observed curvature along a ridge can be negative.
+            part.add_information(values, part.rows.weight, information, outer=is_thinned and self.has_ridges)
         for engine, weights in self._weighted(values):
+            if informing and engine is self.known:
+                continue
             # A sandwich is consistent for a wrong model only around the observed information.
             add = engine.add_usual_information if self.sample.design is None else engine.add_information
             add(values, weights, information)
@@ -230,6 +250,16 @@ class Likelihood:
         for rows, shares, scores in self._row_scores(self.summed, values, np.float32):
             contrasts = rows.contrasts(scores, shares)
             information -= contrasts.T @ contrasts
+        return information
+
+    def guide(self, values: Array) -> Array | None:
+        """About the information, and positive definite anywhere, if huge groups make that cheap."""
+        if not (informing := self.informing(values)):
+            return None
+        information = np.diag(self.prior(values)[2][: self.index.n_live])
+        scale = self.mass.sum() / self.rows[0].weight.sum()
+        for engine, _ in informing:
+            engine.add_information(values, engine.rows.weight * scale, information, outer=True)
         return information
 
     def weighted_scores(self, values: Array) -> Iterator[tuple[Array, Array]]:

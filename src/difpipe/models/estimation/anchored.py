@@ -17,6 +17,7 @@ Closeness = Literal["rough", "usual", "fine"]
 
 NEWTON_REACH = 2e-3  # From this near, in logits, the caller's Newton step ends the search.
 RIDGE_TOLERANCE = 0.01  # Along a ridge the last tenth of an SE is slow, and the Newton step takes it.
+PRECISE_ENOUGH = 100_000  # People. With more, the search stops as many logits short as it does with these.
 STALE, STALE_ON_RIDGE = 0.8, 0.25  # The moves that outdate the curvature. A ridge bends.
 SPREAD_INFORMATION = 1.6  # A person's, on log σ: 2 × reliability², for a reliability of .9.
 
@@ -155,7 +156,7 @@ def maximise(
     if closeness == "rough":
         tolerance = 1.0
     elif closeness == "usual" and likelihood.has_ridges:
-        tolerance = RIDGE_TOLERANCE
+        tolerance = RIDGE_TOLERANCE * max(likelihood.mass.sum() / PRECISE_ENOUGH, 1)
     stale, index = np.full(len(point), STALE), likelihood.index
     if likelihood.has_ridges:
         stale[index.extra], stale[index.slope] = STALE_ON_RIDGE, STALE_ON_RIDGE

@@ -1,4 +1,8 @@
-"""A start for a one-variable fit: the all-variable fit, averaged over the other variables."""
+"""A start for a one-variable fit: the all-variable fit, averaged over the other variables.
+
+Within a group, each item's predictor is regressed on ability, to which the other variables now add. What
+that leaves, of variance v, flattens the item's curve by about 1 / √(1 + v / 1.7²).
+"""
 
 import numpy as np
 
@@ -7,16 +11,26 @@ from difpipe.models.estimation.fitting import Fit
 from difpipe.models.likelihood import Likelihood
 from difpipe.models.saturated import rough_impact
 
+LOGISTIC_SD = 1.7
+
 
 def start_from_joint(single: Likelihood, joint: Likelihood, values: Array, column: int) -> Array:
     """Each group in `column` takes the mean predictor and the whole variance of its patterns."""
     index, own, x = joint.index, single.index, joint.x
     focal = x[:, 1:][:, (joint.covariates.columns == column).all(axis=1)]
-    shares = np.column_stack([1 - focal.sum(axis=1), focal]).T * joint.mass + 1e-12
+    member = np.column_stack([1 - focal.sum(axis=1), focal])
+    shares = member.T * joint.mass + 1e-12
     shares /= shares.sum(axis=1, keepdims=True)
     slope, shift = values[index.slope], values[index.shift]
     ability = x[:, 1:] @ rough_impact(slope, shift, np.broadcast_to(slope[:, None] > 0.1, shift.shape))
     variance = shares @ (ability**2 + np.exp(2 * x @ values[index.spread])) - (shares @ ability) ** 2
+    # The other variables' DIF, less its mean in the group, is (patterns, items).
+    group, weight = member.argmax(axis=1), joint.mass / joint.mass.sum()
+    dif = x[:, 1:] @ shift.T - np.outer(ability, slope)
+    dif -= (shares @ dif)[group]
+    steeper = (weight * ability) @ dif / (weight @ variance[group])
+    left = weight @ dif**2 - steeper**2 * (weight @ variance[group])
+    flatter = (1 + left / LOGISTIC_SD**2) ** -0.5 if joint.in_logits else np.ones(len(slope))
 
     # By group, and then as a constant and the focal groups' differences from it.
     population, location = (values[places] @ (shares @ x).T for places in (index.population, index.location))
@@ -24,7 +38,8 @@ def start_from_joint(single: Likelihood, joint: Likelihood, values: Array, colum
     for each in (population, location):
         each[:, 1:] -= each[:, :1]
     start = single.start.copy()
-    start[own.population], start[own.location], start[own.slope] = population, location, slope
+    start[own.population], start[own.location] = population, location * flatter[:, None]
+    start[own.slope] = np.where(joint.fixed[index.slope], slope, (slope + steeper) * flatter)
     if own.live.shape == index.live.shape:
         both = own.live & index.live
         start[own.extra[both]] = values[index.extra[both]]

@@ -91,13 +91,12 @@ def count_items(responses: Responses, codes: Array, covariates: Covariates, weig
     n_items, n_comparisons = len(responses.items), len(covariates.comparisons)
     frequency = np.zeros((n_items, int(responses.items.max_score.max()) + 1))
     people, sums = np.zeros((2, n_items, 2 * n_comparisons))
+    member = np.vstack([side.T for side in covariates.compared(np.asfortranarray(codes))]) & (weights > 0)
     for booklet in responses.booklets:
         all_scores, step = booklet.scores(), CELLS_AT_ONCE // len(booklet.items) + 1
         for first in range(0, len(booklet.people), step):
             who, scores = booklet.people[first : first + step], all_scores[first : first + step]
-            weight, groups = weights[who], codes[who]
-            member = np.hstack(covariates.compared(groups)) & (weight > 0)[:, None]
-            columns = np.vstack([weight, member.T], dtype=np.float32)
+            columns = np.vstack([weights[who], member.take(who, axis=1)], dtype=np.float32)
             for score in range(scores.max() + 1):
                 totals = (columns @ (scores == score).astype(np.float32)).T
                 frequency[booklet.items, score] += totals[:, 0]

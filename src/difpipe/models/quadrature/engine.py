@@ -104,9 +104,9 @@ class Quadrature(Engine):
         live = self.index.item < self.index.n_live
         return blocks * live[:, :, None] * live[:, None, :]
 
-    def add_information(self, values: Array, weights: Array, information: Array) -> None:
+    def add_information(self, values: Array, weights: Array, information: Array, outer: bool = False) -> None:
         at = self.sweep(values, weights, "fine")
-        for crossing in self._of_shares(lambda share: share.information(at)):
+        for crossing in self._of_shares(lambda share: share.information(at, outer)):
             crossing.add_to(information)
 
     def row_parts(self, values: Array) -> Array:

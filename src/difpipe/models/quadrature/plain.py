@@ -25,7 +25,6 @@ from difpipe.models.threads import count_shares
 
 LOWEST_LOG = -40.0  # The floor keeps subnormal numbers, which are slow, out of the products.
 DEGREES, MOST_DEGREES = 3, 8  # Polynomials for the information: the fewest, and those of a very short test.
-ENOUGH_FOR_INFORMATION = 40_000  # People of one pattern. SEs then err by about 0.5%.
 ITEMS_FOR_ONE_MORE_DEGREE = 30
 
 
@@ -42,9 +41,8 @@ class PlainEngine(Quadrature):
             )
         )
         count = min(count_shares(len(block.rows) * block.length, self.index.n_live), len(chunks))
-        sizes = np.bincount(self.rows.pattern[block.rows])
         for first in range(count):
-            yield PlainShare(self.model, columns, chunks[first::count], self.rows.x, self.index, sizes)
+            yield PlainShare(self.model, columns, chunks[first::count], self.rows.x, self.index)
 
 
 @dataclass(frozen=True)
@@ -55,21 +53,13 @@ class MarkedStack(Stack):
 
 
 class PlainShare(Share):
-    """`sizes` is the whole block's rows in each pattern."""
-
     on_grid = True
 
     def __init__(
-        self,
-        model: ItemModel,
-        columns: Indicators,
-        chunks: list[ScoredStack],
-        x: Array,
-        index: Parameters,
-        sizes: Array,
+        self, model: ItemModel, columns: Indicators, chunks: list[ScoredStack], x: Array, index: Parameters
     ) -> None:
         super().__init__(columns.items, chunks, x, index)
-        self.model, self.columns, self.sizes = model, columns, sizes
+        self.model, self.columns = model, columns
         self.chunks = [
             MarkedStack(each.patterns, each.rows, each.length, columns.mark(each)) for each in chunks
         ]
@@ -80,26 +70,13 @@ class PlainShare(Share):
             yield PlainPosterior(terms, chunk, self.x[chunk.patterns], at.weights[chunk.rows])
 
     def evaluate(self, at: Sweep) -> tuple[float, Array]:
-        total, gradient = 0.0, np.zeros(self.index.size)
+        total, gradient, features = 0.0, np.zeros(self.index.size), self.features
         for posterior in self.posteriors(at):
             total += float(np.vdot(posterior.weight, posterior.row_likelihood().astype(np.float64)))
-            posterior.add_gradient(self.index, gradient)
+            scores, split = posterior.pattern_scores(features), len(features.plain)
+            gradient[features.plain] += scores[:, :split].sum(axis=0)
+            gradient[features.crossed] += scores[:, split:].T @ posterior.x
         return total, gradient
-
-    def informing(self, at: Sweep) -> Iterator[StackPosterior]:
-        """The information is slow to sum, and of a huge pattern every few rows give it as well as all."""
-        terms = BlockTerms(self.model, self.columns, self.index, at.values, at.nodes)
-        for chunk in self.chunks:
-            weight, stride = (
-                at.weights[chunk.rows],
-                self.sizes[chunk.patterns].min() // ENOUGH_FOR_INFORMATION,
-            )
-            if stride > 1 and not self.columns.has_gaps and np.ptp(weight) == 0:
-                chunk = MarkedStack(
-                    chunk.patterns, chunk.rows[:, ::stride], chunk.length, chunk.marks[:, :, ::stride]
-                )
-                weight = weight[:, ::stride] * weight.shape[1] / chunk.rows.shape[1]
-            yield PlainPosterior(terms, chunk, self.x[chunk.patterns], weight)
 
 
 class BlockTerms:
@@ -169,21 +146,19 @@ class PlainPosterior(StackPosterior):
         """(k, p, j, q) the counts of each score."""
         return self.terms.columns.by_score(self.counts[:, :, : len(self.nodes)], group)
 
-    def add_gradient(self, index: Parameters, gradient: Array) -> None:
+    def pattern_scores(self, features: Features) -> Array:
+        """The expected counts give them, with no look at the rows."""
         powers = np.vander(self.nodes, 2, increasing=True)
+        by_basis = np.zeros((2 + self.terms.extra.shape[1], len(self.x), features.n_items))
         for group, curves in self.curves:
-            items, by_node = self.terms.columns.items[group.items], curves.gradient(self.by_score(group))
-            sums = (
-                (by_node.reshape(-1, len(powers)) @ powers).reshape(*by_node.shape[:3], 2).astype(np.float64)
-            )
-            gradient[index.location[items]] += sums[0, :, :, 0].T @ self.x
-            totals = sums.sum(axis=1)
-            gradient[index.slope[items]] += totals[0, :, 1]
-            gradient[index.extra[items, : len(sums) - 1]] += totals[1:, :, 0].T
-        by_pattern = np.vecdot(self.population.scores, self.counts[:, None, Indicators.CONSTANT])
+            by_node = curves.gradient(self.by_score(group))
+            sums = (by_node.reshape(-1, len(powers)) @ powers).reshape(*by_node.shape[:3], 2)
+            by_basis[0, :, group.items] = sums[0, :, :, 1]
+            by_basis[1 : 1 + len(sums), :, group.items] = sums[..., 0]
+        population = np.vecdot(self.population.scores, self.counts[:, None, Indicators.CONSTANT])
         if self.terms.has_random:
-            by_pattern[:, LUCK] = self.counts[:, :, -1] @ self.terms.luck_score
-        gradient[index.population] += by_pattern.T @ self.x
+            population[:, LUCK] = self.counts[:, :, -1] @ self.terms.luck_score
+        return np.hstack([by_basis[features.basis, :, features.owner].T, population])
 
     def complete_information(self) -> Array:
         """Each score has its expected count, since the observed ones need not give a positive matrix."""

@@ -16,6 +16,7 @@ from difpipe.core.arrays import Array
 from difpipe.models.covariates import x_pairs
 from difpipe.models.information.crossing import Crossing
 from difpipe.models.information.features import Features
+from difpipe.models.information.louis import minus_gram
 from difpipe.models.layout import Stack
 from difpipe.models.parameters import INTERCEPT, SLOPE, Parameters
 
@@ -60,9 +61,20 @@ class StackPosterior(ABC):
     def row_scores(self, features: Features) -> Array:
         """(p, n, features) each row's scores."""
 
+    def pattern_scores(self, features: Features) -> Array:
+        """(p, features) the weighted sums of each pattern's scores."""
+        scores = self.row_scores(features)
+        return (self.weight.astype(scores.dtype)[:, None] @ scores)[:, 0].astype(np.float64)
+
     @abstractmethod
     def information(self, features: Features) -> Iterator[tuple[slice, Array]]:
         """Some patterns at a time, with the observed information (patterns, features, features) of each."""
+
+    def outer_product(self, features: Features) -> Iterator[tuple[slice, Array]]:
+        """The same, with the weighted sum of each row's scores times their transpose."""
+        root = np.sqrt(self.weight).astype(self.chunk.real)[:, :, None]
+        rooted = np.multiply(self.row_scores(features), root, order="C", dtype=root.dtype)
+        return ((part, -minus_gram(rooted[part], root.shape[1])) for part in features.parts(len(root)))
 
 
 class Share(ABC):
@@ -106,15 +118,12 @@ class Share(ABC):
         blocks[:, INTERCEPT : INTERCEPT + n_x, INTERCEPT : INTERCEPT + n_x] = with_products[:, places]
         return blocks
 
-    def informing(self, at: Sweep) -> Iterator[StackPosterior]:
-        """The posteriors that the information is summed over."""
-        return self.posteriors(at)
-
-    def information(self, at: Sweep) -> Crossing:
+    def information(self, at: Sweep, outer: bool) -> Crossing:
+        """The observed information, or the scores' `outer` product."""
         crossing = Crossing(self.features, self.n_patterns, self.n_responses / len(self.items))
-        for posterior in self.informing(at):
+        for posterior in self.posteriors(at):
             x = self.x[posterior.chunk.patterns]
-            for part, blocks in posterior.information(self.features):
+            for part, blocks in (posterior.outer_product if outer else posterior.information)(self.features):
                 crossing.take(blocks, x[part])
         crossing.finish()
         return crossing
