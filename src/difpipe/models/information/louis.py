@@ -11,7 +11,6 @@ import numpy as np
 from difpipe.core.arrays import Array
 
 FEWEST_SPARSE_FEATURES, SPARSE_SHARE = 300, 0.1
-ENTRIES_AT_ONCE = 2**17
 
 
 def polynomials(density: Array, nodes: Array, degrees: int) -> Iterator[Array]:
@@ -37,22 +36,27 @@ def minus_gram(factors: Array, width: int) -> Array:
     if size > FEWEST_SPARSE_FEATURES:
         present = by_row[:, 0] != 0
         if present.sum(axis=2).max() < SPARSE_SHARE * size:
-            return np.array([_minus_sparse_gram(*each) for each in zip(by_row, present, strict=True)])
+            blocks = np.empty((count, size, size), factors.dtype)
+            for each in zip(by_row, present, blocks, strict=True):
+                _minus_sparse_gram(*each)
+            return blocks
     if factors.shape[1] < size:
         return (-factors).mT @ factors
     blocks = factors.mT @ factors  # NumPy sees the symmetry, which pays only for many rows.
     return np.negative(blocks, out=blocks)
 
 
-def _minus_sparse_gram(factors: Array, present: Array) -> Array:
+def _minus_sparse_gram(factors: Array, present: Array, gram: Array) -> None:
     """Of one pattern, whose rows answered few of the items: add up each row's own small product."""
+    from scipy.sparse import csr_array
+
     size, (rows, features) = present.shape[1], np.divmod(np.flatnonzero(present), present.shape[1])
     slots = np.arange(len(rows)) - np.searchsorted(rows, rows)
     shape = len(present), slots.max(initial=0) + 1
-    places, own = np.zeros(shape, np.intp), np.zeros((*shape, len(factors)), factors.dtype)
+    places, own = np.zeros(shape, np.int32), np.zeros((*shape, len(factors)), factors.dtype)
     places[rows, slots], own[rows, slots] = features, factors[:, rows, features].T
-    gram, step = np.zeros(size * size, factors.dtype), ENTRIES_AT_ONCE // shape[1] ** 2 + 1
-    for first in range(0, len(own), step):
-        at, part = places[first : first + step], own[first : first + step]
-        np.add.at(gram, ((at * size)[:, :, None] + at[:, None]).ravel(), (-part @ part.mT).ravel())
-    return gram.reshape(size, size)
+    # Feature by feature, so that each line of the result stays in the cache. A sparse array sums repeats.
+    order = np.argsort(features.astype(np.uint16), kind="stable")
+    lines = (-own @ own.mT).reshape(-1, shape[1]).take((rows * shape[1] + slots)[order], axis=0)
+    starts = (np.searchsorted(features[order], np.arange(size + 1)) * shape[1]).astype(np.int32)
+    csr_array((lines.ravel(), places.take(rows[order], axis=0).ravel(), starts), gram.shape).toarray(out=gram)
