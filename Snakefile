@@ -18,7 +18,11 @@ rule all:
 
 
 onsuccess:
-    cycle.succeeded()
+    cycle.ended(0)
+
+
+onerror:
+    cycle.ended(1)
 
 
 cycle.prepare(rules, rules.publish.output[0])

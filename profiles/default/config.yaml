@@ -3,3 +3,6 @@
 nolock: true
 rerun-incomplete: true
 rerun-triggers: [mtime]
+# The default scheduler starts a solver for each choice of jobs, among all that are ready.
+scheduler: greedy
+scheduler-subsample: 64

@@ -114,7 +114,10 @@ def test_the_users_snakemake_options_win(tmp_path):
     assert "all" in snakemake_command(tmp_path, tmp_path, [])
     assert "all" not in snakemake_command(tmp_path, tmp_path, ["-c1"])
     assert "greedy" not in snakemake_command(tmp_path, tmp_path, ["--scheduler=ilp"])
-    command = snakemake_command(tmp_path, tmp_path, ["--profile", "slurm"])
+    limited = snakemake_command(tmp_path, tmp_path, ["--max-jobs-per-timespan=5/1s"], jobs=1000)
+    assert [part for part in limited if part.endswith(("/1s", "/11s"))] == ["5/1s"]
+    command = snakemake_command(tmp_path, tmp_path, ["--profile", "slurm"], jobs=1000)
+    assert "--max-jobs-per-timespan" not in command
     assert command[command.index("--profile") + 1].endswith("config/profiles/slurm")
 
 

@@ -27,6 +27,7 @@ from difpipe.workflow.wording import bullets, describe_reasons
 
 FORCING = ("-F", "-R", "-f", "--force")
 LOW_DISK_BYTES, MOST_ERRORS = 1 << 20, 4
+JOBS_PER_TEST = 22  # About, beside one for each file.
 say = partial(print, flush=True)
 
 
@@ -88,7 +89,8 @@ def _execute(plan: Plan, options: list[str], lock: int) -> None:
     (plan.work / TO_DO).unlink(missing_ok=True)
     options = [*options, "--config", f"{PLAN_KEY}=."]
     log = plan.work / LOG
-    if run_snakemake(snakefile(), plan.work, options, log, partial(_say_steps, plan.work), [lock]):
+    jobs = sum(JOBS_PER_TEST + len(files["responses"]) for files in plan.files.values())
+    if run_snakemake(snakefile(), plan.work, options, log, partial(_say_steps, plan.work), [lock], jobs):
         raise InputError(_failure(plan, log))
 
 

@@ -155,10 +155,11 @@ class CycleRun:
         if pending and self._lock is not None and not internals.uses_environments(self._workflow):
             _held.enter_context(fork_server()).join(self._lock)
 
-    def succeeded(self) -> None:
+    def ended(self, status: int) -> None:
         """Tell `difpipe run` that the last job has ended."""
         if self._handed:
-            (self._handed / paths.SUCCEEDED).touch()
+            with suppress(OSError):  # On a full disk, it waits for Snakemake's exit instead.
+                write_json(self._handed / paths.ENDED, status)
 
     @cached_property
     def _changed(self) -> str:

@@ -10,7 +10,7 @@ from difpipe.core.arrays import Array
 from difpipe.models.cases import Rows
 from difpipe.models.items.counts import ItemCounts
 
-ENOUGH_PEOPLE, ENOUGH_RARE_ANSWERS = 40_000, 2500  # Of a group, at an item. SEs then err by about 0.5%.
+ENOUGH_PEOPLE, ENOUGH_RARE_ANSWERS = 40_000, 2500  # Of a group, at an item. SEs then err by about 1%.
 FEWEST_IN_PATTERN = 40
 
 

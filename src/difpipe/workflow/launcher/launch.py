@@ -9,9 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from difpipe.workflow.files import read_json
 from difpipe.workflow.launcher.progress import show_progress
 from difpipe.workflow.launcher.slurm import slurm_options, uses_slurm
-from difpipe.workflow.paths import SUCCEEDED
+from difpipe.workflow.paths import ENDED
 from difpipe.workflow.software import workflow_root
 
 # The key of Snakemake's config by which `difpipe run` passes on the run that it has begun.
@@ -25,14 +26,20 @@ QUESTIONS = {
 # As in profiles/default: difpipe has its own lock, and knows by itself what is out of date.
 ALWAYS = ("--nolock", "--rerun-incomplete", "--rerun-triggers", "mtime")
 POLL_SECONDS = 0.05
+# Snakemake looks at every job that is ready whenever one ends, and again once in each timespan of its rate
+# limit for each that has ended. Without these two bounds, that grows with the square of the jobs.
+MOST_CONSIDERED, JOBS_PER_SECOND_OF_TIMESPAN = 64, 100
 
 
 def only_asks(options: Sequence[str]) -> bool:
     return bool((DRY_RUN | QUESTIONS) & {option.partition("=")[0] for option in options})
 
 
-def snakemake_command(snakefile: Path, directory: Path, options: Sequence[str]) -> list[str]:
-    """The user's options come first, so that a target among them is not read as one of our values."""
+def snakemake_command(snakefile: Path, directory: Path, options: Sequence[str], jobs: int = 0) -> list[str]:
+    """The user's options come first, so that a target among them is not read as one of our values.
+
+    `jobs` is about how many the workflow has.
+    """
     options = [part for option in options for part in _split(option)]
     for position, value in enumerate(options[1:], 1):
         if (options[position - 1], value) == ("--profile", "slurm") and not Path(value).is_dir():
@@ -40,8 +47,12 @@ def snakemake_command(snakefile: Path, directory: Path, options: Sequence[str]) 
     if not {"--profile", "--workflow-profile", "--executor", "-e"} & set(options):
         if not any(option.startswith(("-c", "-j")) or option in ("--cores", "--jobs") for option in options):
             options += ["--cores", "all"]
-        if "--scheduler" not in options:
-            options += ["--scheduler", "greedy"]  # The default starts a solver for each choice of jobs.
+        local = {
+            "--scheduler": "greedy",  # The default starts a solver for each choice of jobs.
+            "--scheduler-subsample": str(MOST_CONSIDERED),
+            "--max-jobs-per-timespan": f"100000/{1 + jobs // JOBS_PER_SECOND_OF_TIMESPAN}s",
+        }
+        options += [part for pair in local.items() if pair[0] not in options for part in pair]
     if "--workflow-profile" not in options:
         options += ["--workflow-profile", "none"]  # ALWAYS says the same, and is quicker to read.
     location = ["--snakefile", str(snakefile), "--directory", str(directory)]
@@ -72,25 +83,26 @@ def run_snakemake(
     log: Path,
     pending: Callable[[], Sequence[Path] | None],
     pass_fds: Sequence[int] = (),
+    jobs: int = 0,
 ) -> int:
     """Return Snakemake's exit status.
 
     Progress is the number of `pending` files that exist. It is asked until it knows which they are.
     """
-    command = snakemake_command(snakefile, directory, options)
+    command = snakemake_command(snakefile, directory, options, jobs)
     command += slurm_options(command) if uses_slurm(command) else []
     log.parent.mkdir(parents=True, exist_ok=True)
-    (directory / SUCCEEDED).unlink(missing_ok=True)
+    (directory / ENDED).unlink(missing_ok=True)
     with log.open("w") as file:
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file}
         process = subprocess.Popen(command, pass_fds=pass_fds, env=_environment(directory), **streams)
     reports = any(option.startswith("--report") for option in options)
 
     def has_ended(patience: float) -> bool:
-        """After its last job, Snakemake idles for a second on its rate limiter. Nobody need wait for that."""
+        """After its last job, Snakemake idles for one timespan. Nobody need wait for that."""
         with suppress(subprocess.TimeoutExpired):
             process.wait(patience)
-        return process.returncode is not None or (not reports and (directory / SUCCEEDED).exists())
+        return process.returncode is not None or (not reports and (directory / ENDED).exists())
 
     try:
         files, ended = None, False
@@ -98,9 +110,10 @@ def run_snakemake(
             ended, files = has_ended(POLL_SECONDS), pending()
         show_progress(partial(has_ended, POLL_SECONDS), files or [], directory)
     except BaseException:
-        process.wait()  # After Ctrl-C, Snakemake had the same signal, and is cancelling its cluster jobs.
+        while not has_ended(POLL_SECONDS):
+            pass  # After Ctrl-C, Snakemake had the same signal, and is cancelling its cluster jobs.
         raise
-    return process.returncode or 0
+    return read_json(directory / ENDED) if process.returncode is None else process.returncode
 
 
 def log_tail(log: Path, most: int = 12) -> str:
