@@ -61,7 +61,7 @@ test-firefox: $(INSTALLED)  ## The report in Firefox; needs it, geckodriver and 
 	$(BIN)/pytest -m firefox
 
 pins:  ## Renew requirements.txt; needs uv
-	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+	uv pip compile pyproject.toml --extra dev --universal --python-version 3.15 --upgrade \
 		--no-header --no-annotate --quiet --output-file requirements.txt
 
 schema: $(INSTALLED)  ## Renew the config's JSON Schema

@@ -14,9 +14,7 @@ import tracemalloc
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 PEERS = Path(__file__).parent / "peers"
 MIB = 2**20
@@ -79,7 +77,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Timing(Generic[T]):
+class Timing[T]:
     """Wall time, what the call returned (a command's standard output), and peak memory if measured."""
 
     seconds: float
@@ -96,7 +94,7 @@ def thread_settings() -> dict[str, str]:
     return dict.fromkeys(THREAD_VARIABLES, str(threads()))
 
 
-def time_call(
+def time_call[T](
     call: Callable[[], T], repeats: int = 5, budget: float = 5.0, memory: bool = False
 ) -> Timing[T]:
     """The best of `repeats` calls, or of as many as start within `budget` seconds.

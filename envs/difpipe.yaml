@@ -2,7 +2,7 @@
 channels:
   - conda-forge
 dependencies:
-  - python >=3.11
+  - python >=3.15
   - charset-normalizer >=3.4
   - jinja2 >=3.1
   - numpy >=2.0

@@ -34,7 +34,7 @@ SAVED = {
     "empty rows": lambda frame: csv(frame).replace("\n0005", "\n\n,,,,,,,,\n  \n0005") + "\n\n",
     "unnamed index": lambda frame: csv(frame, index=True),
     "row names of R": lambda frame: csv(frame, index=True, index_label=False),
-    "delimiter after each row": lambda frame: csv(frame, lineterminator=",\n").replace(",\n", "\n", 1),
+    "delimiter after each row": lambda frame: csv(frame).replace("\n", ",\n").replace(",\n", "\n", 1),
     "spaces after commas": lambda frame: csv(frame, quoting=1).replace(",", ", "),
     "scores with decimals": lambda frame: csv(frame.astype({"Q1": float, "Q2": bool})),
     "names in another case": lambda frame: csv(frame.rename(columns={"Q2": "q2", "gender": "Gender "})),

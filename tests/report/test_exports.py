@@ -44,7 +44,7 @@ def flags(cycle):
 
     flags = cycle.table("flags")
     for method in METHODS:
-        flags[method] = list(map(signed, flags[f"{method}_class"], flags[f"{method}_effect"]))
+        flags[method] = list(map(signed, flags[f"{method}_class"], flags[f"{method}_effect"], strict=True))
     flags["comparison"] = flags["variable"] + ": " + flags["focal"] + " vs " + flags["reference"]
     assert {"C-", "C+", "B-", "A", "none"} <= set(flags["mh"])
     return flags.assign(listed=flags["verdict"] == "review")

@@ -72,7 +72,7 @@ def test_scores_are_a_column_for_each_item_whatever_its_name(tmp_path, monkeypat
     responses = Responses(Items(names, np.ones(3, int), np.zeros(3, bool)), (booklet,))
     (loaded,) = round_trip(responses, tmp_path).booklets
     np.testing.assert_array_equal(loaded.codes, codes, strict=True)
-    assert np.isfortran(loaded.codes) == (order == "F")
+    assert loaded.codes.flags.fnc == (order == "F")
     table = pd.read_parquet(tmp_path / "value/scores_1.parquet")
     assert list(table.columns) == ["person", "person_", "Q1", "Q1.a"]
     np.testing.assert_array_equal(table["Q1.a"], codes[:, 2], strict=True)

@@ -8,6 +8,8 @@ import typer
 from difpipe.cli.options import ConfigFile, refuse_own_options
 from difpipe.workflow.launcher.launch import only_asks
 from difpipe.workflow.launcher.server import fork_server
+lazy from difpipe.cli.cycle import ask, run_cycle
+lazy from difpipe.simulate.demo import write_demo
 
 
 def run(context: typer.Context, config: ConfigFile) -> None:
@@ -21,20 +23,14 @@ def run(context: typer.Context, config: ConfigFile) -> None:
 
 def demo(context: typer.Context, folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     """Write a simulated cycle and its config into DIR, and analyse it."""
-    from difpipe.simulate.demo import write_demo
-
     _run(write_demo(folder), context.args)
 
 
 def _run(path: Path, options: list[str]) -> None:
     refuse_own_options(options, path)
     if only_asks(options):
-        from difpipe.cli.cycle import ask
-
         ask(path, options)
         return
     # The server takes longest to start, so it does that while this process imports and plans.
     with fork_server() as server:
-        from difpipe.cli.cycle import run_cycle
-
         run_cycle(path, options, server)

@@ -24,6 +24,7 @@ from difpipe.workflow.publishing.publish import reasons_to_run
 from difpipe.workflow.run import begin, config_for_run, preview
 from difpipe.workflow.software import snakefile
 from difpipe.workflow.wording import bullets, describe_reasons
+lazy from difpipe.inputs.problems import once_per_kind
 
 FORCING = ("-F", "-R", "-f", "--force")
 LOW_DISK_BYTES, MOST_ERRORS = 1 << 20, 4
@@ -96,8 +97,6 @@ def _execute(plan: Plan, options: list[str], lock: int) -> None:
 
 def _failure(plan: Plan, log: Path) -> str:
     """The messages that jobs left, or else the end of Snakemake's log."""
-    from difpipe.inputs.problems import once_per_kind
-
     errors = sorted((plan.work / ERRORS).glob("[!.]*"))
     if errors:
         return "\n".join(once_per_kind([path.read_text(encoding="utf-8") for path in errors])[:MOST_ERRORS])

@@ -11,6 +11,10 @@ from difpipe.workflow.publishing.manifest import MANIFEST, Manifest, differences
 from difpipe.workflow.publishing.publish import faults_in, unfinished
 from difpipe.workflow.publishing.withholding import ELSEWHERE, SEAL
 from difpipe.workflow.wording import bullets
+lazy from difpipe.config.load import load_config, parse_cycle, read_yaml
+lazy from difpipe.report.decisions import write_decisions
+lazy from difpipe.workflow.basis import make_plan
+lazy from difpipe.workflow.fingerprints import Fingerprints
 
 Results = Annotated[Path, typer.Argument(metavar="RESULTS", help="A results folder, or its config file.")]
 
@@ -34,10 +38,6 @@ def verify(
 
 def _changes(folder: Path, manifest: Manifest, config: Path | None) -> list[str]:
     """`config` stands in for the first of the config files that the manifest names."""
-    from difpipe.config.load import load_config
-    from difpipe.workflow.basis import make_plan
-    from difpipe.workflow.fingerprints import Fingerprints
-
     config, layers = config or folder / (manifest.config or ""), [folder / file for file in manifest.layers]
     if any(mark in str([manifest.layers, manifest.overrides]) for mark in (SEAL, ELSEWHERE)):
         return ["the manifest withholds part of what was laid over their config: run them again to check"]
@@ -60,8 +60,6 @@ def decisions(
     carry: Annotated[Path | None, typer.Option(help="An earlier workbook whose decisions to keep.")] = None,
 ) -> None:
     """Write a workbook of the items under review, for the board to fill in."""
-    from difpipe.report.decisions import write_decisions
-
     folder, manifest = _find(results)
     if faults := faults_in(folder, manifest, ["flags.parquet"]) + unfinished(folder):
         raise InputError(f"The results in {shown(folder)} are not current: {faults[0]}. Run difpipe again.")
@@ -70,8 +68,6 @@ def decisions(
 
 
 def _find(results: Path) -> tuple[Path, Manifest]:
-    from difpipe.config.load import parse_cycle, read_yaml
-
     # Only `output` is read, because the first of several config files need not be whole.
     output = (
         results.parent / parse_cycle(read_yaml(results), results).output if results.is_file() else results

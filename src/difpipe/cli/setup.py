@@ -10,6 +10,19 @@ import typer
 from difpipe.cli.options import ConfigFile
 from difpipe.core.errors import InputError
 from difpipe.workflow.files import atomic
+lazy from difpipe.config.load import load_config
+lazy from difpipe.config.schema import json_schema
+lazy from difpipe.consequences.bundles import bundle_labels
+lazy from difpipe.consequences.cuts import cut_scores
+lazy from difpipe.inputs import check as inputs
+lazy from difpipe.inputs.draft.config import draft_config
+lazy from difpipe.inputs.draft.lines import DECIDE
+lazy from difpipe.mimic_analysis.request import read_anchors
+lazy from difpipe.report.decisions import read_decisions
+lazy from difpipe.report.stored import read_history
+lazy from difpipe.simulate.state import GRADES, state_cycle
+lazy from difpipe.simulate.state_files import write_delivery, write_merged
+lazy from difpipe.workflow.run import preview
 
 
 def init(
@@ -21,9 +34,6 @@ def init(
     ] = Path("config.yaml"),
 ) -> None:
     """Draft a commented config from the data."""
-    from difpipe.inputs.draft.config import draft_config
-    from difpipe.inputs.draft.lines import DECIDE
-
     if output.exists():
         raise InputError(f"{output} exists, and is left as it is. Name another file with --output.")
     draft = draft_config(files, output.absolute().parent)
@@ -41,15 +51,6 @@ def init(
 
 def check(config: ConfigFile) -> None:
     """Read and validate the config and all its files, and see that each comparison can be matched."""
-    from difpipe.config.load import load_config
-    from difpipe.consequences.bundles import bundle_labels
-    from difpipe.consequences.cuts import cut_scores
-    from difpipe.inputs import check as inputs
-    from difpipe.mimic_analysis.request import read_anchors
-    from difpipe.report.decisions import read_decisions
-    from difpipe.report.stored import read_history
-    from difpipe.workflow.run import preview
-
     loaded = load_config(config)
     preview(loaded)
     cycle, folder = loaded.cycle, loaded.folder
@@ -84,9 +85,6 @@ def simulate(
     ] = False,
 ) -> None:
     """Write a simulated state cycle as a vendor would deliver it, to practise on."""
-    from difpipe.simulate.state import GRADES, state_cycle
-    from difpipe.simulate.state_files import write_delivery, write_merged
-
     cycle = state_cycle(seed, students, grade or GRADES, year=year)
     if merged:
         following = f"run {write_merged(cycle, folder)}"
@@ -97,6 +95,4 @@ def simulate(
 
 def schema() -> None:
     """Print the config's JSON Schema, for editors."""
-    from difpipe.config.schema import json_schema
-
     print(json.dumps(json_schema(), indent=1))

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+lazy from rich.console import Console
+lazy from rich.progress import track
 
 from difpipe.cli.options import refuse_own_options, shown
 from difpipe.core.errors import InputError
@@ -15,6 +17,9 @@ from difpipe.workflow import paths, workspace
 from difpipe.workflow.launcher.launch import ask_snakemake, log_tail, only_asks, run_snakemake
 from difpipe.workflow.locks import locked
 from difpipe.workflow.software import workflow_root
+lazy from difpipe.simulate.studies import fitted, plan_report
+lazy from difpipe.simulate.studies import plan as planning
+lazy from difpipe.simulate.studies.jobs import plan_study
 
 
 class PlanMethod(StrEnum):
@@ -33,8 +38,6 @@ def study(
     ],
 ) -> None:
     """Run a simulation study, redoing only the cells that have changed. Further options go to Snakemake."""
-    from difpipe.simulate.studies.jobs import plan_study
-
     options = context.args
     refuse_own_options(options, config)
     planned = plan_study(_study_file(config))
@@ -106,12 +109,6 @@ def plan(
     ),
 ) -> None:
     """Give the chance of flagging DIF by sample size, and the focal group that a wanted power needs."""
-    from rich.console import Console
-    from rich.progress import track
-
-    from difpipe.simulate.studies import fitted, plan_report
-    from difpipe.simulate.studies import plan as planning
-
     if sum(source is not None for source in (items, item_file, config)) > 1:
         raise InputError("--items, --item-file and --config each describe the test. Give only one.")
     if test and not config:

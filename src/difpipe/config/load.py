@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -14,7 +14,6 @@ from difpipe.config.base import unknown_keys
 from difpipe.config.model import ONLY_TEST, Analysis, Config, Cycle
 from difpipe.core.errors import InputError
 
-Model = TypeVar("Model", bound=BaseModel)
 MOST_FAULTS = 8
 NULL_IS_A_VALUE = [("classes", "c_test")]
 # YAML 1.1 would read the label NO as false, the code 010 as 8, and the cycle 2027-03-01 as a date.
@@ -89,7 +88,7 @@ def _yaml_remedy(error: yaml.MarkedYAMLError) -> str:
     return "Check the indentation, brackets and quotes there and on the line above."
 
 
-def validate(model: type[Model], settings: Any, source: object) -> Model:
+def validate[Model: BaseModel](model: type[Model], settings: Any, source: object) -> Model:
     """`source` starts the message: the file, and the test if there is one."""
     try:
         return model.model_validate(settings)

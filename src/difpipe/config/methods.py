@@ -1,7 +1,7 @@
 """The sections that choose the methods and the rules. A config and the Python functions both use them."""
 
 from dataclasses import dataclass, fields
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, model_validator
 
@@ -10,7 +10,6 @@ from difpipe.core.rules import BY_PROBABILITY, ETS, ClassRules, ReviewRule
 from difpipe.mh.settings import MHSettings
 from difpipe.mimic_analysis.settings import AnchorSettings, FitSettings, Method, is_single
 
-T = TypeVar("T")
 # As in anchors.strategies, which planning does not import because it loads numpy.
 GIVEN_ANCHORS = ("constant", "single_constant")
 RANKED_ANCHORS = ("dftd", "dsp", "single_dftd")
@@ -40,7 +39,7 @@ class MimicSettings(AnchorSettings, FitSettings):
         if isinstance(self.anchors, int) and self.anchors < 1:
             raise ValueError("'anchors' counts the anchors, so it must be 1 or more")
 
-    def part(self, kind: type[T]) -> T:
+    def part[T](self, kind: type[T]) -> T:
         """FitSettings or AnchorSettings alone."""
         return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})  # type: ignore[arg-type]
 

@@ -74,6 +74,6 @@ class Groups:
             table += member.T @ (member if weights is None else member * weights[chunk, None])
         return table
 
-    def only(self, column: int) -> "Groups":
+    def only(self, column: int) -> Groups:
         """The same people, with one variable."""
         return Groups(self.variables[column : column + 1], self.codes[:, column : column + 1])

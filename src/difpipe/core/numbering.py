@@ -1,13 +1,9 @@
 """Number people by what they share, and add up their values by those numbers."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+lazy from scipy.sparse import csc_array
 
 from difpipe.core.arrays import Array
-
-if TYPE_CHECKING:
-    from scipy.sparse import csc_array
 
 
 def renumber(keys: Array) -> tuple[Array, Array]:
@@ -79,8 +75,6 @@ def examples_of(numbers: Array) -> Array:
     return examples
 
 
-def adder_for(row: Array, n_rows: int, factors: Array) -> "csc_array":
+def adder_for(row: Array, n_rows: int, factors: Array) -> csc_array:
     """The (rows, people) matrix whose product with a person's values adds them, times a factor, to a row."""
-    from scipy.sparse import csc_array
-
     return csc_array((factors, row, np.arange(len(row) + 1)), shape=(n_rows, len(row)))

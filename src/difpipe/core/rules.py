@@ -55,7 +55,7 @@ class MinGroup:
                 raise InputError(f"min_group is {least!r}. Set it to a whole number, 1 or more.")
 
     @classmethod
-    def of(cls, setting: "int | MinGroup") -> "MinGroup":
+    def of(cls, setting: int | MinGroup) -> MinGroup:
         return setting if isinstance(setting, MinGroup) else cls(setting, setting)
 
     def __str__(self) -> str:

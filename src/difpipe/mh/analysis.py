@@ -164,7 +164,8 @@ def _diagnostic_columns(counter: Counter, final: MHPass) -> Columns:
     estimates = final.estimates
     if not counter.settings.diagnostics:
         return dict.fromkeys(_DIAGNOSTICS, np.full(len(counter.items), np.nan))
-    columns = [_tail(*breslow_day(final.tables, estimates.odds_ratio), estimates)]
+    statistic, df = breslow_day(final.tables, estimates.odds_ratio)
+    columns = [_tail(statistic, df, estimates)]
     figures = logistic_dif(final.curves, len(counter.items), counter.matching.values)
     for chi2, r2 in zip(*np.where(np.isnan(estimates.p), np.nan, figures), strict=True):
         columns += [chi2 / _design_effect(estimates), _tail(chi2, 1, estimates), r2]

@@ -73,7 +73,7 @@ class _Data:
         offsets = np.arange(len(self.lengths)) * self.lengths.max() - self._starts
         return np.arange(len(self.x)) + np.repeat(offsets, self.lengths)
 
-    def only(self, segments: Array) -> "_Data":
+    def only(self, segments: Array) -> _Data:
         kept = np.repeat(segments, self.lengths)
         return _Data(
             self.counts.compress(kept, axis=2), self.x[kept], self.lengths[segments], self.item[segments]

@@ -15,6 +15,7 @@ from difpipe.mh.equating import equated_totals, length_classes
 from difpipe.mh.pools import pool_booklets
 from difpipe.mh.settings import MHSettings
 from difpipe.mh.strata import quantile_band
+lazy from difpipe.models.estimation.calibration import calibrate
 
 # Totals are equated when more than this share of people took a form too rare to match within.
 RARE_SHARE, RARE_FORM = 0.2, 50
@@ -124,8 +125,6 @@ def _length_forms(responses: Responses, pooled: bool, n_answered: Array) -> Arra
 
 
 def _match_equated(responses: Responses, settings: MHSettings) -> Matching:
-    from difpipe.models.estimation.calibration import calibrate
-
     calibration, operational = calibrate(_thinned(responses)), ~responses.items.field_test
     # Booklets too small to match within, such as the paths of an adaptive test, share the equated scale.
     sizes = np.array([len(pool.people) for pool in pool_booklets(responses)])

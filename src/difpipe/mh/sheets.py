@@ -25,10 +25,10 @@ class DenseSheet:
     scores: Array
     complete: bool
 
-    def columns(self, start: int, stop: int) -> "DenseSheet":
+    def columns(self, start: int, stop: int) -> DenseSheet:
         return replace(self, items=self.items[start:stop], scores=self.scores[:, start:stop])
 
-    def rows(self, people: Array) -> "DenseSheet":
+    def rows(self, people: Array) -> DenseSheet:
         """The sheet of these rising positions alone."""
         return replace(self, scores=self.scores.take(people, axis=0))
 
@@ -99,12 +99,12 @@ class SparseSheet:
     column: Array
     score: Array
 
-    def columns(self, start: int, stop: int) -> "SparseSheet":
+    def columns(self, start: int, stop: int) -> SparseSheet:
         part = slice(*np.searchsorted(self.column, np.array([start, stop], self.column.dtype)))
         responses = self.person[part], self.column[part] - start, self.score[part]
         return SparseSheet(self.items[start:stop], self.max_score, *responses)
 
-    def rows(self, people: Array) -> "SparseSheet":
+    def rows(self, people: Array) -> SparseSheet:
         position = np.full(max(self.person.max(initial=0), people.max(initial=0)) + 1, -1, dtype=np.int32)
         position[people] = np.arange(len(people))
         person = position.take(self.person)

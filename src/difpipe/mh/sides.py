@@ -21,7 +21,7 @@ class Part:
     people: Array | slice
     sheets: list[Sheet]
 
-    def only(self, wanted: Array) -> "Part":
+    def only(self, wanted: Array) -> Part:
         """Without the people who are not `wanted`, if they are the greater part. A few do no harm."""
         if 2 * np.count_nonzero(wanted) >= len(wanted):
             return self

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+lazy from scipy.sparse.csgraph import connected_components
 
 from difpipe.core.arrays import Array
 from difpipe.core.groups import UNKNOWN
@@ -125,8 +126,6 @@ def _collinear(likelihood: Likelihood) -> list[Note]:
 
 def _components(linked: Array) -> list[Array]:
     """The connected sets of a symmetric boolean matrix."""
-    from scipy.sparse.csgraph import connected_components
-
     count, labels = connected_components(linked, directed=False)
     return [np.flatnonzero(labels == label) for label in range(count)]
 

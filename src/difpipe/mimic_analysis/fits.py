@@ -45,7 +45,7 @@ class LaidOut(Sample):
     _joint: list[Likelihood] = field(default_factory=list, repr=False, compare=False)
 
     @classmethod
-    def of(cls, sample: Sample) -> "LaidOut":
+    def of(cls, sample: Sample) -> LaidOut:
         return sample if isinstance(sample, cls) else cls(sample.responses, sample.groups, sample.design)
 
     def joint(self, settings: FitSettings) -> Likelihood:

@@ -40,7 +40,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.person)
 
-    def take(self, index: Array | slice) -> "Rows":
+    def take(self, index: Array | slice) -> Rows:
         return Rows(self.person[index], self.pattern[index], self.weight[index], self.share[index], self.x)
 
     def starts(self) -> Array:

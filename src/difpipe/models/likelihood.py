@@ -64,7 +64,7 @@ class Likelihood:
         )
         self._set_model(settings.simplest)
 
-    def under(self, **choices: Any) -> "Likelihood":
+    def under(self, **choices: Any) -> Likelihood:
         """That of the same people under another `model`, `ability` or `spread`."""
         settings = replace(self.settings, **choices)
         if settings == self.settings:
@@ -117,7 +117,7 @@ class Likelihood:
     def engine_for(self, rows: Rows) -> Engine:
         return engine_for(self.model, self.sample.responses, rows, self.index)
 
-    def thinned(self, share: float) -> "Likelihood | None":
+    def thinned(self, share: float) -> Likelihood | None:
         """That of a random `share` of the people whose groups are known, if they are many.
 
         Its maximum is a cheap start. A firm prior holds the shifts of groups that it leaves very small.

@@ -34,7 +34,7 @@ class FitSettings:
         return self.chooses_model and self.ability == "auto"
 
     @property
-    def simplest(self) -> "FitSettings":
+    def simplest(self) -> FitSettings:
         """With every open choice made in favour of the simpler model."""
         model = WITHOUT_GUESSING if self.chooses_model else self.model
         return replace(self, model=model, ability="normal" if self.ability == "auto" else self.ability)

@@ -4,13 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from typing import TypeVar
 
 from difpipe.core.sample import Sample
 from difpipe.core.threads import thread_pools
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Below this many parameters the matrices are too small to share, and threads do better on shares of people.
 FEWEST_PARAMETERS_FOR_THREADS = 3000
@@ -43,7 +39,7 @@ def threads_for(sample: Sample) -> Iterator[None]:
             _workers.reset(token)
 
 
-def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def side_by_side[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`map`, on several threads where `threads_for` has them to spare."""
     workers = _workers.get()
     if workers is None or len(items) < 2:

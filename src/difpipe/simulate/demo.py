@@ -117,11 +117,11 @@ def _bank(rng: Generator) -> Bank:
 
 def _answers(codes: Array, key: str, rng: Generator) -> Array:
     """The option chosen if the item has a key, and otherwise the score."""
-    answers = codes.astype(str)
+    answers: Array = codes.astype(str)
     if key:
-        answers = np.where(
-            codes == 1, key, rng.choice(OPTIONS[key != OPTIONS], len(codes), p=[0.5, 0.3, 0.2])
-        )
+        distractors: Array = OPTIONS[key != OPTIONS]
+        chosen: Array = rng.choice(distractors, len(codes), p=[0.5, 0.3, 0.2])
+        answers = np.where(codes == 1, key, chosen)
     return np.select([codes == OMITTED, codes == NOT_REACHED], ["9", "6"], answers)
 
 

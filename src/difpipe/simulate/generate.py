@@ -7,10 +7,10 @@ responses, groups = sample.frames() # for difpipe.mimic and difpipe.mantel_haens
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
+lazy import pandas as pd
 
 from difpipe.core.arrays import Array
 from difpipe.core.groups import UNKNOWN, Groups, Variable
@@ -19,9 +19,6 @@ from difpipe.core.sample import Sample
 from difpipe.simulate.bank import Bank, draw_bank, draw_dif, draw_scores
 from difpipe.simulate.people import People, draw_design, draw_people
 from difpipe.simulate.scenario import Planted, Scenario
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 __all__ = ["Planted", "Scenario", "Simulated", "Truth", "generate"]
 
@@ -64,9 +61,8 @@ class Simulated(Sample):
             codes[np.ix_(booklet.people, booklet.items)] = booklet.codes
         return codes
 
-    def frames(self) -> tuple["pd.DataFrame", "pd.DataFrame"]:
+    def frames(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The Python API's `responses` and `groups`: int8 when complete, or float32 with NaN."""
-        import pandas as pd
 
         def frame(codes: Array, names: Sequence[str]) -> pd.DataFrame:
             values = codes if codes.min() >= 0 else np.where(codes < 0, np.float32("nan"), codes)

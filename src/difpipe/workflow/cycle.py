@@ -31,6 +31,7 @@ from difpipe.workflow.launcher.server import fork_server
 from difpipe.workflow.plan import Plan, load_plan
 from difpipe.workflow.run import begin, config_for_run, preview
 from difpipe.workflow.wording import describe_jobs, describe_reasons
+lazy from difpipe.inputs.scoring.bank import rows_digest
 
 BASE_MB, BASE_MINUTES = 1000, 10
 MB_PER_THREAD, MB_PER_TEST = 50, 2
@@ -112,8 +113,6 @@ class CycleRun:
         def content() -> dict[str, str]:
             hashes = {name: self.plan.hashes[name] for name in names}
             if table and table.include:
-                from difpipe.inputs.scoring.bank import rows_digest
-
                 with suppress(InputError):  # The job will meet the same fault, and report it.
                     hashes[names[0]] = rows_digest(table, names[0], self.plan.folder)
             return hashes

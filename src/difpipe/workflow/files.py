@@ -48,5 +48,5 @@ def read_json(path: Path) -> Any:
     """One of difpipe's own records, or None if it is missing or damaged."""
     try:
         return json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+    except FileNotFoundError, NotADirectoryError, ValueError:
         return None

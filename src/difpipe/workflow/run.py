@@ -97,7 +97,7 @@ def _marking_on_failure(output: Path, cycle: str, owner: Path | None) -> Iterato
         yield
     except OtherCycleError:
         raise
-    except (InputError, OSError):
+    except InputError, OSError:
         # The message stays out of the notice, which is shared with the results.
         with suppress(InputError, OSError):
             mark_out_of_date(output, cycle, [], owner)

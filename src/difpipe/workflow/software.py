@@ -28,7 +28,7 @@ BESIDE = ("rules", "scripts", "envs")
 KINDS = {".py", ".smk", ".yaml", ".html", ".j2", ".jinja", ".css", ".js"}
 ROOT_MODULE = "difpipe/__init__.py"
 # Parsing every module would take longer than a small run's jobs do. A test holds this to the parser.
-IMPORT = re.compile(r"^ *(?:from|import) (difpipe[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
+IMPORT = re.compile(r"^ *(?:lazy )?(?:from|import) (difpipe[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 CODE_CHANGED = "difpipe's code changed during the run. Run it again."
 
 

@@ -14,7 +14,7 @@ import json
 import re
 from collections import defaultdict
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,6 @@ import pyarrow.parquet as pq
 from difpipe.core.arrays import Array
 from difpipe.workflow.layouts import MAIN, Placement, placements
 
-T = TypeVar("T")
 STRUCTURE = "difpipe"
 FIELDS = "fields"
 GROUP_CELLS, LEAST_GROUP_ROWS = 1 << 22, 1 << 13  # Row groups, so that no large array is ever held twice.
@@ -37,7 +36,7 @@ def save(value: object, path: Path) -> None:
     _Writer(path).write(value)
 
 
-def load(path: Path, kind: type[T]) -> T:
+def load[T](path: Path, kind: type[T]) -> T:
     """Read a result, which must be of the type that the reading stage declares."""
     reader = _Reader(path)
     value = reader.decode(json.loads(reader.metadata[STRUCTURE.encode()]))
@@ -158,7 +157,7 @@ class _Writer:
 
     def encode_array(self, array: Array, cell: tuple[str, int, str]) -> Any:
         # The order in memory is kept, so that sums round as they do without the store.
-        form = {"dtype": array.dtype.str, "shape": array.shape, "order": "F" if np.isfortran(array) else "C"}
+        form = {"dtype": array.dtype.str, "shape": array.shape, "order": "F" if array.flags.fnc else "C"}
         place = self.placed.get(id(array))
         if place is None and array.size > LARGEST_LIST:
             name = _unused(re.sub(r"[^\w.-]", "_", "{}.{}.{}".format(*cell))[:100], self.columns)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 from pydantic import TypeAdapter
@@ -29,7 +29,6 @@ from difpipe.workflow.plan import Plan, load_plan
 from difpipe.workflow.software import CODE_CHANGED, source_hash, workflow_root
 from difpipe.workflow.workspace import private_files
 
-T = TypeVar("T")
 SUPERSEDED = "A later run has taken the place of this job's run."
 
 
@@ -44,24 +43,24 @@ class Task:
     job: Job
     folder: Path
 
-    def setting(self, name: str, kind: type[T]) -> T:
+    def setting[T](self, name: str, kind: type[T]) -> T:
         """One of the rule's params."""
         return TypeAdapter(kind).validate_python(self.job.params[name])
 
     def paths(self, role: str) -> list[Path]:
         return [self.plan.work / path for path in self.job.input[role]]
 
-    def load_all(self, role: str, kind: type[T]) -> list[T]:
+    def load_all[T](self, role: str, kind: type[T]) -> list[T]:
         return [self._load(path, kind) for path in self.job.input[role]]
 
-    def load(self, role: str, kind: type[T]) -> T:
+    def load[T](self, role: str, kind: type[T]) -> T:
         (value,) = self.load_all(role, kind)
         return value
 
-    def load_optional(self, role: str, kind: type[T]) -> T | None:
+    def load_optional[T](self, role: str, kind: type[T]) -> T | None:
         return self.load(role, kind) if self.job.input[role] else None
 
-    def _load(self, name: str, kind: type[T]) -> T:
+    def _load[T](self, name: str, kind: type[T]) -> T:
         try:
             return tables.load(self.plan.work / name, kind)
         except (OSError, pa.ArrowInvalid) as error:

@@ -1,8 +1,8 @@
 """Write a first config from the data. What the files bear out is a guess, and the rest is left to decide."""
 
-import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -123,7 +123,8 @@ def _listed(test: DraftedTest) -> list[str]:
 def _files(test: DraftedTest, folder: Path) -> list[str]:
     """A pattern where one fits, so that a late file is taken in. Resent files must sort last."""
     listed = _listed(test)
-    start = os.path.commonprefix(listed)  # noqa: RUF071 (a pattern may end within a name)
+    shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*listed, strict=False))
+    start = "".join(letters[0] for letters in shared)
     start = start[: max(map(start.rfind, "_- ")) + 1]
     pattern = f"{start}*{Path(listed[0]).suffix}"
     by_name = (sorted((one.file for one in files), key=delivery_order) for files in test.by_session())

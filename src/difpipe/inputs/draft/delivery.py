@@ -50,7 +50,7 @@ class DraftedTest:
         bank = self.files[0].bank
         return bool(bank and self.in_bank and self.in_bank.keys() == bank.test_values.keys())
 
-    def joined(self, other: "DraftedTest") -> "DraftedTest":
+    def joined(self, other: DraftedTest) -> DraftedTest:
         in_bank = {name: value for name, value in self.in_bank.items() if other.in_bank.get(name) == value}
         return replace(self, files=[*self.files, *other.files], in_bank=in_bank)
 

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import yaml
 
@@ -24,7 +24,7 @@ class Setting:
 
 
 # Text is a comment.
-Line: TypeAlias = Setting | str
+type Line = Setting | str
 
 
 def question(key: str, value: Any, doubt: str) -> Setting:

@@ -3,11 +3,11 @@
 import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 from xml.etree.ElementTree import iterparse
 
 # The first and last cell, each as (row, column) counted from 0.
-Range: TypeAlias = tuple[tuple[int, int], tuple[int, int]]
+type Range = tuple[tuple[int, int], tuple[int, int]]
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 

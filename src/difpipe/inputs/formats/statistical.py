@@ -52,7 +52,7 @@ def _load(source: Source, **options: Any) -> Any:
     try:
         try:
             return reader(source.path, output_format="dict")
-        except (OverflowError, ValueError):  # A date outside the years 1 to 9999.
+        except OverflowError, ValueError:  # A date outside the years 1 to 9999.
             return reader(source.path, output_format="dict", disable_datetime_conversion=True)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
         raise OSError(str(error)) from None

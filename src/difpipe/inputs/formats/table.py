@@ -46,7 +46,7 @@ class Codebook:
     def label(self, column: str, value: str) -> str:
         return self.labels.get(column, {}).get(value, "")
 
-    def for_items(self, response: str, items: list[str]) -> "Codebook":
+    def for_items(self, response: str, items: list[str]) -> Codebook:
         """In a long file, the response column's labels and missing codes hold for every item."""
         labels, missing = self.labels.get(response), self.missing.get(response)
         return Codebook(

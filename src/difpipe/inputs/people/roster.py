@@ -60,7 +60,7 @@ class FileStack:
     def by_file(self, by_row: Array) -> list[Array]:
         return np.split(by_row, np.cumsum([len(file.rows) for file in self.files])[:-1])
 
-    def only(self, kept: Array) -> "FileStack":
+    def only(self, kept: Array) -> FileStack:
         """The rows of a mask, in the files that keep any."""
         parts = zip(self.files, self.by_file(kept), strict=True)
         return FileStack([file.only(own) for file, own in parts if own.any()], self.decimal)
@@ -80,7 +80,7 @@ class FileStack:
         ]
         return stacked(parts)
 
-    def field(self, name: str) -> "Field":
+    def field(self, name: str) -> Field:
         """A column with an entry per row, and what the files say of its values."""
         labels: dict[str, str] = {}
         missing = []
@@ -135,7 +135,7 @@ class Field:
             return self.stack.by_row(range(len(self.stack.files)))
         return np.append(self.stack.by_row(range(len(self.stack.files))), -1)[self.rows]
 
-    def taken(self, entries: Array) -> "Field":
+    def taken(self, entries: Array) -> Field:
         """The field at some of its entries. -1 is for someone who has none."""
         rows = entries if self.rows is None else np.append(self.rows, -1)[entries]
         return replace(self, values=self.values.take(pa.array(entries, mask=entries < 0)), rows=rows)

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pandas as pd
 
 from difpipe.core.arrays import Array
 from difpipe.inputs.text import BLANKS, plain
 
-Column: TypeAlias = pa.Array | pa.ChunkedArray
+type Column = pa.Array | pa.ChunkedArray
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,5 @@ def from_values(values: Any) -> pa.Array:
         kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
         if not isinstance(kind, pa.BaseExtensionType):  # The intervals of pandas.cut are taken as text.
             return column
-    import pandas as pd
-
     index, distinct = pd.factorize(np.asarray(values, dtype=object))
     return pa.array([plain(value) for value in distinct] + [""]).take(index % (len(distinct) + 1))

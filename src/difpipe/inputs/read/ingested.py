@@ -34,7 +34,7 @@ class TokenBlock:
     bounds: Array | None = None
 
     @classmethod
-    def of(cls, booklet: str, people: Array, tokens: Array) -> "TokenBlock":
+    def of(cls, booklet: str, people: Array, tokens: Array) -> TokenBlock:
         items = np.flatnonzero(tokens.any(axis=1))
         if len(items) < len(tokens):
             tokens = tokens[items]
@@ -64,7 +64,7 @@ class TokenBlock:
         """The (items, people) tokens."""
         return self.stored if self.places is None else np.stack([*map(self.row, range(len(self.items)))])
 
-    def only(self, kept: Array, positions: Array) -> "TokenBlock":
+    def only(self, kept: Array, positions: Array) -> TokenBlock:
         """The people who are `kept` of the file's, at their new `positions`."""
         inside = kept[self.people]
         if inside.all():
@@ -106,7 +106,7 @@ class Ingested:
         """For a note in the results, which show no folder of the user's."""
         return PurePath(self.file).name
 
-    def only(self, kept: Array) -> "Ingested":
+    def only(self, kept: Array) -> Ingested:
         """The file with the people of a mask."""
         if kept.all():
             return self

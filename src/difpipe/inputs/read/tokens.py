@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from pathlib import PurePath
 from string import ascii_letters, punctuation
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +18,6 @@ from difpipe.inputs.text import BLANKS, canonical, na_is_a_code
 BLOCK_CELLS = 64_000_000
 SMALL_NUMBERS = 100
 NO_BOOKLET = "unknown"
-Name = TypeVar("Name")
 
 
 # Small numbers and single characters have fixed tokens, so that the usual responses need no hashing.
@@ -99,7 +97,7 @@ def booklets_of(file: str, column: Column | None, n_people: int) -> tuple[list[s
     return names, found.index
 
 
-def people_by_booklet(names: Sequence[Name], booklet: Array) -> list[tuple[Name, Array]]:
+def people_by_booklet[Name](names: Sequence[Name], booklet: Array) -> list[tuple[Name, Array]]:
     if len(names) == 1:
         return [(names[0], np.arange(len(booklet), dtype=np.int32))]
     order = np.argsort(booklet.astype(np.int16), kind="stable").astype(np.int32)

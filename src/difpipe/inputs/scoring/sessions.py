@@ -37,7 +37,7 @@ class Sitting:
     form: str
     items: frozenset[int]
 
-    def only(self, kept: Array) -> "Sitting":
+    def only(self, kept: Array) -> Sitting:
         return replace(self, rows=self.rows[kept], people=self.people[kept])
 
 

@@ -7,6 +7,7 @@ covariance is Σ_d E[φ_d s] E[φ_d s]'.
 from collections.abc import Iterator
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from difpipe.core.arrays import Array
 
@@ -48,8 +49,6 @@ def minus_gram(factors: Array, width: int) -> Array:
 
 def _minus_sparse_gram(factors: Array, present: Array, gram: Array) -> None:
     """Of one pattern, whose rows answered few of the items: add up each row's own small product."""
-    from scipy.sparse import csr_array
-
     size, (rows, features) = present.shape[1], np.divmod(np.flatnonzero(present), present.shape[1])
     slots = np.arange(len(rows)) - np.searchsorted(rows, rows)
     shape = len(present), slots.max(initial=0) + 1

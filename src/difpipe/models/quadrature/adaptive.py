@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
+lazy from scipy.sparse import csc_array
 
 from difpipe.core.arrays import Array
 from difpipe.models.information.features import Features
@@ -69,7 +70,7 @@ class AdaptiveNodes:
     def is_stale(self, terms: ItemTerms) -> bool:
         return self._placed_for is None or terms.distance(self._placed_for) > STALE_IN_LOGITS
 
-    def follow(self, terms: "RowTerms") -> None:
+    def follow(self, terms: RowTerms) -> None:
         """Move the nodes to the posteriors' modes, by Newton steps from where they stood."""
         mode, limit = self.mode, LONGEST_NEWTON_STEP / np.sqrt(terms.precision)
         for _ in range(MOST_NEWTON_STEPS):
@@ -198,8 +199,6 @@ class AdaptivePosterior(SufficientPosterior):
         own = self._own
         if own.slots is None:
             return array @ columns
-        from scipy.sparse import csc_array
-
         starts = np.arange(0, own.slots.size + 1, len(own.slots))
         order, shape = own.slots.T.ravel(), (own.n_items, len(columns))
         flat = array.reshape(-1, *array.shape[-2:])

@@ -5,7 +5,6 @@ Rows are taken in stacks. How a stack's posteriors are found is left to the plai
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 import numpy as np
 
@@ -20,8 +19,6 @@ from difpipe.models.parameters import Parameters
 from difpipe.models.quadrature.population import extent
 from difpipe.models.quadrature.share import Detail, Share, StackPosterior, Sweep
 from difpipe.models.threads import side_by_side
-
-T = TypeVar("T")
 
 # The trapezoid rule errs by 2 exp(−2π² (SD / spacing)²) on a normal posterior: 2e-5 at this ratio.
 SPACING_IN_POSTERIOR_SDS = 1.3
@@ -79,7 +76,7 @@ class Quadrature(Engine):
         at = self.sweep(values, weights, detail)
         return ((share.features, share.posteriors(at)) for share in self.shares)
 
-    def _of_shares(self, method: Callable[[Share], T]) -> Iterator[T]:
+    def _of_shares[T](self, method: Callable[[Share], T]) -> Iterator[T]:
         return side_by_side(method, self.shares)
 
     def row_likelihood(self, values: Array) -> Array:

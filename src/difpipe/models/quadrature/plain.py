@@ -64,7 +64,7 @@ class PlainShare(Share):
             MarkedStack(each.patterns, each.rows, each.length, columns.mark(each)) for each in chunks
         ]
 
-    def posteriors(self, at: Sweep) -> Iterator["PlainPosterior"]:
+    def posteriors(self, at: Sweep) -> Iterator[PlainPosterior]:
         terms = BlockTerms(self.model, self.columns, self.index, at.values, at.nodes)
         for chunk in self.chunks:
             yield PlainPosterior(terms, chunk, self.x[chunk.patterns], at.weights[chunk.rows])

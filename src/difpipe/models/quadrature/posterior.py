@@ -32,7 +32,7 @@ class ItemTerms:
         """Each score's steps, for the items that have it. They come first in a block."""
         return [step[: np.count_nonzero(self.span > k)] for k, step in enumerate(self.steps)]
 
-    def distance(self, earlier: "ItemTerms") -> float:
+    def distance(self, earlier: ItemTerms) -> float:
         """About the most, in logits, that anyone's mean predictor or log σ has moved."""
         return np.abs(self._summary - earlier._summary).sum()
 

@@ -38,11 +38,11 @@ class View:
     def __bool__(self) -> bool:
         return not self.rows.empty
 
-    def only(self, **wanted: list[str]) -> "View":
+    def only(self, **wanted: list[str]) -> View:
         keep = self.rows[list(wanted)].isin(wanted).all(axis=1)
         return View(self.rows[keep], self.labels, self.across)
 
-    def above(self, limit: float) -> "View":
+    def above(self, limit: float) -> View:
         """The rows that are more than two Monte Carlo errors above `limit`."""
         keep = self.rows["value"] - 2 * self.rows["mc_error"] > limit
         return View(self.rows[keep], self.labels, self.across)

@@ -12,6 +12,9 @@ from difpipe.simulate.studies.jobs import OUTPUTS, StudyRun, from_params
 from difpipe.simulate.studies.replications import run_replications
 from difpipe.workflow.files import atomic
 from difpipe.workflow.software import source_hash
+lazy from difpipe.report.tables import write_table
+lazy from difpipe.simulate.studies.report import study_page
+lazy from difpipe.simulate.studies.summary import study_summary
 
 
 def write_chunk(params: dict[str, Any], key: str, path: Path) -> None:
@@ -24,10 +27,6 @@ def write_chunk(params: dict[str, Any], key: str, path: Path) -> None:
 
 
 def write_report(params: dict[str, Any], files: Sequence[Path], folder: Path) -> None:
-    from difpipe.report.tables import write_table
-    from difpipe.simulate.studies.report import study_page
-    from difpipe.simulate.studies.summary import study_summary
-
     run = from_params(params)
     by_key = {path.stem: path for path in files}
     tallies = [pd.read_parquet(by_key[key]).assign(cell=chunk.cell) for chunk, key in run.keys.items()]

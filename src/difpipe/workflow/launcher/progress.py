@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
 from difpipe.workflow.files import PARTIAL
 
 BAR_SECONDS, LINE_SECONDS = 0.25, 30.0
@@ -27,9 +30,6 @@ def show_progress(has_ended: Callable[[], bool], pending: Sequence[Path], work: 
             line = f"{done} of {len(pending)} jobs done" + f"; running {running}" * bool(running)
             print(line, file=sys.stderr, flush=True)
         return
-
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
     columns = ("Jobs", BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), "{task.description}")
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:

@@ -35,7 +35,7 @@ class Manifest:
     layers: list[str] = field(default_factory=list)
     overrides: dict[str, Any] = field(default_factory=dict)
 
-    def made_from(self, origin: Origin, folder: Path) -> "Manifest":
+    def made_from(self, origin: Origin, folder: Path) -> Manifest:
         config, *layers = [way_to(Path(file), folder, origin.apart) for file in origin.files] or [""]
         return replace(self, config=config or None, layers=layers, overrides=origin.shown_overrides)
 
@@ -65,7 +65,7 @@ def read_manifest(folder: Path) -> Manifest | None:
         if record.pop("format") == FORMAT:
             basis = Basis(**{part.name: record.pop(part.name) for part in fields(Basis)})
             return Manifest(basis, **record)
-    except (AttributeError, KeyError, TypeError):
+    except AttributeError, KeyError, TypeError:
         pass
     raise InputError(
         f"{path} is not the manifest of an analysis by this version of difpipe. "
