@@ -84,3 +84,14 @@ def test_enough_people_of_a_huge_group_give_the_ses_of_all(model, focal_share, m
     whole.adapt(fit.values)
     exact = np.linalg.inv(whole.information(fit.values)).diagonal()[shifts]
     np.testing.assert_allclose(np.sqrt(fit.saturated.covariance.diagonal()[10:] / exact), 1, atol=0.01)
+
+
+def test_a_score_that_two_people_have_leaves_a_huge_sample_whole():
+    sample = generate(Scenario(200_000, 8, difficulty_sd=0.6, slope=1.6, guessing=0.2, polytomous=0.25), 1)
+    common = Likelihood(sample, FitSettings("3pl"))
+    assert common.informing(common.start)
+    scores = sample.responses.booklets[0].codes[:, np.argmax(sample.responses.items.polytomous)]
+    scores[np.flatnonzero(scores == 3)[2:]] = 2
+    rare = Likelihood(sample, FitSettings("3pl"))
+    assert not rare.informing(rare.start)
+    assert (fit_likelihood(rare).status == "ok").all()

@@ -106,8 +106,9 @@ class Likelihood:
     def informing(self, values: Array) -> list[tuple[Quadrature, bool]]:
         """For huge groups, engines that stand for `known` in the information, and whether each is thinned."""
         if self._informing is None:
-            can_thin = self.in_logits and self.sample.design is None
-            parts = (can_thin and thin_rows(self.rows[0], self.item_counts)) or ()
+            # Flexible ability is fitted where the model is least true, and the outer product then errs by 5%.
+            can_thin = self.in_logits and self.sample.design is None and self.settings.ability != "flexible"
+            parts = (can_thin and thin_rows(self.rows[0], self.item_counts, self.has_ridges)) or ()
             engines = zip(parts, (False, True), strict=False)
             self._informing = [(cast(Quadrature, self.engine_for(r)), thin) for r, thin in engines if len(r)]
         for engine, _ in self._informing:
@@ -253,7 +254,7 @@ class Likelihood:
         return information
 
     def guide(self, values: Array) -> Array | None:
-        """About the information, and positive definite anywhere, if huge groups make that cheap."""
+        """About the information, from the scores' outer product, if huge groups make that cheap."""
         if not (informing := self.informing(values)):
             return None
         information = np.diag(self.prior(values)[2][: self.index.n_live])

@@ -1,6 +1,8 @@
 """Maximum likelihood with each anchor's shift held at slope × impact. No anchors give the saturated fit."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -61,10 +63,10 @@ class _Anchored:
     def precondition(self, point: Array) -> Preconditioner:
         """The guide serves until the search has moved far from its start."""
         guide, self.guide = self.guide, None
-        if guide is None:
-            return self._expanded_em(point)
-        factor, rest = (cholesky(guide), True), np.zeros(len(point) - len(guide))
-        return lambda gradient: np.append(cho_solve(factor, gradient[: len(guide)], check_finite=False), rest)
+        if guide is not None:
+            with suppress(np.linalg.LinAlgError):  # Rounding can outweigh a vague prior.
+                return partial(_guided_step, cholesky(guide))
+        return self._expanded_em(point)
 
     def _expanded_em(self, point: Array) -> Preconditioner:
         """One step of parameter-expanded EM: the items' own step, plus that of ability's mean and spread."""
@@ -132,6 +134,12 @@ class _Anchored:
             return step
 
         return solve
+
+
+def _guided_step(factor: Array, gradient: Array) -> Array:
+    step = np.zeros(len(gradient))
+    step[: len(factor)] = cho_solve((factor, True), gradient[: len(factor)], check_finite=False)
+    return step
 
 
 def maximise(

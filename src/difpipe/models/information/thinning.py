@@ -12,14 +12,23 @@ from difpipe.models.items.counts import ItemCounts
 
 ENOUGH_PEOPLE, ENOUGH_RARE_ANSWERS = 40_000, 2500  # Of a group, at an item. SEs then err by about 1%.
 FEWEST_IN_PATTERN = 40
+FEWEST_WITH_A_SCORE = 200  # The scores' outer product knows nothing of a score that nobody in the part has.
 
 
-def thin_rows(rows: Rows, counts: ItemCounts) -> tuple[Rows, Rows] | None:
-    """The rows of the patterns that stay whole, and a part of the others', if that saves half the work."""
+def thin_rows(rows: Rows, counts: ItemCounts, outer: bool) -> tuple[Rows, Rows] | None:
+    """The rows of the patterns that stay whole, and a part of the others', if that saves half the work.
+
+    `outer` says that the part is for the scores' outer product.
+    """
     sizes = np.bincount(rows.pattern, minlength=len(rows.x))
     reference = _surplus(counts, counts.n_reference, counts.reference_sum).min()
     focal = np.where(rows.x[:, 1:] != 0, _surplus(counts, counts.n_focal, counts.focal_sum), np.inf)
     surplus = np.minimum(np.minimum(focal.min(axis=1), reference), sizes / FEWEST_IN_PATTERN)
+    if outer:
+        frequency = counts.by_score[counts.span > 0]
+        surplus = np.minimum(
+            surplus, frequency.min(where=frequency > 0, initial=np.inf) / FEWEST_WITH_A_SCORE
+        )
     share = 1 / np.where(surplus >= 2, surplus, 1)
     if 2 * sizes @ share >= len(rows):
         return None
