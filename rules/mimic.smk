@@ -16,7 +16,7 @@ rule fit:
     priority: 3
     conda:
         "../envs/difpipe.yaml"
-    threads: cycle.threads(most=4)
+    threads: cycle.threads(most=4, others_wait=True)
     resources:
         mem_mb=memory(per_mb=12),
         runtime=minutes(per_mb=0.5),

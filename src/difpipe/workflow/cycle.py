@@ -179,12 +179,16 @@ class CycleRun:
         kinds = (self.files(wildcards.test, kind).values() for kind in ("responses", "background"))
         return sum(self.plan.megabytes[file] for files in kinds for file in files)
 
-    def threads(self, most: int) -> Callable[[Any], int]:
-        """On one machine, several jobs side by side use the cores better than one job's threads do."""
+    def threads(self, most: int, others_wait: bool = False) -> Callable[[Any], int]:
+        """On one machine, several jobs side by side use the cores better than one job's threads do.
+
+        But where a test's other jobs wait for this one, only other tests can run beside it.
+        """
+        side_by_side = min(JOBS_SIDE_BY_SIDE, len(self.tests)) if others_wait else JOBS_SIDE_BY_SIDE
 
         def count(wildcards: Any) -> int:
             local = internals.runs_locally(self._workflow)
-            share = max(1, self._workflow.cores // JOBS_SIDE_BY_SIDE) if local else most
+            share = max(1, self._workflow.cores // side_by_side) if local else most
             return min(most, share, 1 + int(self._megabytes(wildcards) / MB_PER_THREAD))
 
         return count
