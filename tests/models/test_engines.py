@@ -89,9 +89,9 @@ def test_enough_people_of_a_huge_group_give_the_ses_of_all(model, focal_share, m
 def test_a_score_that_two_people_have_leaves_a_huge_sample_whole():
     sample = generate(Scenario(200_000, 8, difficulty_sd=0.6, slope=1.6, guessing=0.2, polytomous=0.25), 1)
     common = Likelihood(sample, FitSettings("3pl"))
-    assert common.informing(common.start)
+    assert common.is_huge
     scores = sample.responses.booklets[0].codes[:, np.argmax(sample.responses.items.polytomous)]
     scores[np.flatnonzero(scores == 3)[2:]] = 2
     rare = Likelihood(sample, FitSettings("3pl"))
-    assert not rare.informing(rare.start)
+    assert not rare.is_huge
     assert (fit_likelihood(rare).status == "ok").all()

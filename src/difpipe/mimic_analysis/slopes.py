@@ -147,7 +147,8 @@ def _totals(likelihood: Likelihood, known: Quadrature, values: Array) -> tuple[A
         pulls = np.vstack([pulls, mean @ pulls, np.zeros(x.shape[1])])[place]
         gradient[:, :shared] += pulls[0, :shared]
         gradient[features.items, shared:] += pulls[:, shared:]
-    for engine, _ in likelihood.informing(values) or [(known, False)]:
+    for engine, _ in likelihood.informing(values):
+        assert isinstance(engine, Quadrature)
         for features, posteriors, mean, place in blocks(engine):
             own = _block_informations(features, posteriors, x, mean, place)
             information[:, :, :shared, :shared] += own[:, :1, :shared, :shared]

@@ -103,17 +103,25 @@ class Likelihood:
     def summed(self) -> Engine | None:
         return self.engines[1]
 
-    def informing(self, values: Array) -> list[tuple[Quadrature, bool]]:
-        """For huge groups, engines that stand for `known` in the information, and whether each is thinned."""
+    @property
+    def is_huge(self) -> bool:
+        """Whether a part of the people gives the information of all."""
         if self._informing is None:
             # Flexible ability is fitted where the model is least true, and the outer product then errs by 5%.
             can_thin = self.in_logits and self.sample.design is None and self.settings.ability != "flexible"
             parts = (can_thin and thin_rows(self.rows[0], self.item_counts, self.has_ridges)) or ()
             engines = zip(parts, (False, True), strict=False)
             self._informing = [(cast(Quadrature, self.engine_for(r)), thin) for r, thin in engines if len(r)]
+        return bool(self._informing)
+
+    def informing(self, values: Array) -> list[tuple[Engine, bool]]:
+        """The engines that stand for `known` in the information, and whether each is thinned."""
+        if not self.is_huge:
+            return [(self.known, False)] if self.known else []
+        assert self._informing
         for engine, _ in self._informing:
             engine.adapt(values)
-        return self._informing
+        return list(self._informing)
 
     def engine_for(self, rows: Rows) -> Engine:
         return engine_for(self.model, self.sample.responses, rows, self.index)
@@ -227,7 +235,7 @@ class Likelihood:
 
     def curvature(self, values: Array) -> Array:
         """(items, width, width) each item's information if ability and groups were observed."""
-        engines = [engine for engine in self.engines if engine]
+        engines = [engine for engine, _ in self.informing(values)] + ([self.summed] if self.summed else [])
         blocks = sum(engine.curvature(values, engine.rows.weight * engine.rows.share) for engine in engines)
         _, pull, precision = self.prior(values)
         # Near 0, the likelihood of an asymptote's logit bends as much as it pulls against the prior.
@@ -236,16 +244,17 @@ class Likelihood:
 
     def information(self, values: Array) -> Array:
         information = np.diag(self.prior(values)[2][: self.index.n_live])
-        informing = self.informing(values)
-        for part, is_thinned in informing:
-            # A part is not at its own maximum, so its observed curvature along a ridge can be negative.
-            part.add_information(values, part.rows.weight, information, outer=is_thinned and self.has_ridges)
-        for engine, weights in self._weighted(values):
-            if informing and engine is self.known:
-                continue
-            # A sandwich is consistent for a wrong model only around the observed information.
-            add = engine.add_usual_information if self.sample.design is None else engine.add_information
-            add(values, weights, information)
+        parts = [(engine, engine.rows.weight, is_thinned) for engine, is_thinned in self.informing(values)]
+        if self.summed:
+            parts.append((self.summed, self.summed.rows.weight * self._shares(self.summed, values), False))
+        for engine, weights, is_thinned in parts:
+            if is_thinned and self.has_ridges:
+                # A part is not at its own maximum, so its observed curvature along a ridge can be negative.
+                cast(Quadrature, engine).add_information(values, weights, information, outer=True)
+            elif self.sample.design is None:
+                engine.add_usual_information(values, weights, information)
+            else:  # A sandwich is consistent for a wrong model only around the observed information.
+                engine.add_information(values, weights, information)
         # Not knowing the group loses the covariance of the scores among a person's rows.
         # That is a small correction, so single precision will do.
         for rows, shares, scores in self._row_scores(self.summed, values, np.float32):
@@ -253,14 +262,12 @@ class Likelihood:
             information -= contrasts.T @ contrasts
         return information
 
-    def guide(self, values: Array) -> Array | None:
-        """About the information, from the scores' outer product, if huge groups make that cheap."""
-        if not (informing := self.informing(values)):
-            return None
+    def guide(self, values: Array) -> Array:
+        """About the information of a huge sample, from the scores' outer product."""
         information = np.diag(self.prior(values)[2][: self.index.n_live])
         scale = self.mass.sum() / self.rows[0].weight.sum()
-        for engine, _ in informing:
-            engine.add_information(values, engine.rows.weight * scale, information, outer=True)
+        for engine, _ in self.informing(values):
+            cast(Quadrature, engine).add_information(values, engine.rows.weight * scale, information, True)
         return information
 
     def weighted_scores(self, values: Array) -> Iterator[tuple[Array, Array]]:

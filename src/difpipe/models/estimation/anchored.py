@@ -21,6 +21,7 @@ NEWTON_REACH = 2e-3  # From this near, in logits, the caller's Newton step ends 
 RIDGE_TOLERANCE = 0.01  # Along a ridge the last tenth of an SE is slow, and the Newton step takes it.
 PRECISE_ENOUGH = 100_000  # People. With more, the search stops as many logits short as it does with these.
 STALE, STALE_ON_RIDGE = 0.8, 0.25  # The moves that outdate the curvature. A ridge bends.
+STALE_GUIDE = 0.04  # A huge sample's ridges are narrow, and its guide is cheap.
 SPREAD_INFORMATION = 1.6  # A person's, on log σ: 2 × reliability², for a reliability of .9.
 
 
@@ -44,6 +45,7 @@ class _Anchored:
 
     def __init__(self, likelihood: Likelihood, anchors: Array, guide: Array | None) -> None:
         self.likelihood, self.index, self.anchors, self.guide = likelihood, likelihood.index, anchors, guide
+        self.guides_itself = likelihood.has_ridges and not anchors.any() and likelihood.is_huge
         self.last_total, self.last_gradient = 0.0, np.zeros(self.index.size)
 
     def split(self, point: Array) -> tuple[Array, Array]:
@@ -63,6 +65,8 @@ class _Anchored:
     def precondition(self, point: Array) -> Preconditioner:
         """The guide serves until the search has moved far from its start."""
         guide, self.guide = self.guide, None
+        if self.guides_itself:
+            guide = self.likelihood.guide(self.split(point)[0])
         if guide is not None:
             with suppress(np.linalg.LinAlgError):  # Rounding can outweigh a vague prior.
                 return partial(_guided_step, cholesky(guide))
@@ -167,7 +171,7 @@ def maximise(
         tolerance = RIDGE_TOLERANCE * max(likelihood.mass.sum() / PRECISE_ENOUGH, 1)
     stale, index = np.full(len(point), STALE), likelihood.index
     if likelihood.has_ridges:
-        stale[index.extra], stale[index.slope] = STALE_ON_RIDGE, STALE_ON_RIDGE
+        stale[index.extra] = stale[index.slope] = STALE_GUIDE if problem.guides_itself else STALE_ON_RIDGE
     with np.errstate(all="ignore"):  # A step too far overflows, and is halved.
         point, converged = ascend(
             problem.evaluate,

@@ -18,8 +18,6 @@ def maximise_from(
     likelihood: Likelihood, start: Array, closeness: Closeness = "usual", guide: Array | None = None
 ) -> Maximum:
     anchors = np.zeros(likelihood.index.shift.shape, dtype=bool)
-    if likelihood.has_ridges and (own := likelihood.guide(start)) is not None:
-        guide = own
     return maximise(likelihood, start, anchors, np.zeros(anchors.shape[1]), closeness, guide)
 
 

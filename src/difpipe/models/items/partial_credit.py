@@ -3,6 +3,8 @@
 P(k) ∝ exp(k η + step_k), where the lowest and the highest score have the step 0.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from difpipe.core.arrays import Array
@@ -24,9 +26,13 @@ class PartialCreditCurves(ItemCurves):
         logits = scores[:, None, None, None] * predictor
         logits[1:] += steps.T[:span, None, :, None].astype(predictor.dtype)
         logits -= logits.max(axis=0)
-        odds = np.exp(np.maximum(logits, LOWEST_LOG))
-        total = odds.sum(axis=0)
-        self.log_probabilities, self.probabilities = logits - np.log(total), odds / total
+        self._odds = odds = np.maximum(logits, LOWEST_LOG)
+        self._total = np.exp(odds, out=odds).sum(axis=0)
+        self.log_probabilities = np.subtract(logits, np.log(self._total), out=logits)
+
+    @cached_property
+    def probabilities(self) -> Array:
+        return np.divide(self._odds, self._total, out=self._odds)
 
     def _totals(self, by_score: Array) -> Array:
         flat = self.statistics.T @ by_score.reshape(len(by_score), -1)
