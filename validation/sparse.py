@@ -17,7 +17,7 @@ from difpipe.core.classes import ALPHA
 from difpipe.mimic_analysis.choice import select
 from difpipe.mimic_analysis.outcome import Outcome
 from difpipe.mimic_analysis.settings import FitSettings
-from difpipe.models.estimation.fitting import fit_likelihood
+from difpipe.models.estimation.fitting import choose_and_fit
 from difpipe.models.likelihood import Likelihood
 from difpipe.simulate.generate import Scenario, Simulated, generate
 from difpipe.simulate.studies.config import load_study
@@ -36,8 +36,7 @@ CORRELATED = Scenario(1000, 30, 10, correlation=0.6, dif_share=(0, 0.1, 0.2, 0.3
 
 def findings(sample: Simulated, settings: FitSettings) -> dict[str, np.ndarray]:
     """Which rows of the mimic table are significant. A fit that fails finds nothing."""
-    likelihood = Likelihood(sample, settings)
-    fit = fit_likelihood(likelihood)
+    likelihood, fit = choose_and_fit(Likelihood(sample, settings), settings)
     found = {}
     for method in ("dftd", "sparse"):
         selection = select(fit, method, Request())
@@ -113,7 +112,7 @@ def does_no_harm(rates: Rates) -> bool:
 def correlated() -> Iterator[bool]:
     yield finds_more(Rates("10 correlated variables", CORRELATED, LINEAR, 3 * REPLICATIONS))
     # The targets are set against the paper's figures, which are the linear model's.
-    Rates("10 correlated variables, 2pl", CORRELATED, DEFAULT).show("no target", *COMPARED)
+    Rates("10 correlated variables, 2pl", CORRELATED, FitSettings(model="2pl")).show("no target", *COMPARED)
 
 
 def directions() -> Iterator[bool]:
@@ -134,8 +133,8 @@ def study_cells(name: str) -> Iterator[bool]:
     study = load_study(workflow_root() / "config" / "studies" / f"{name}.yaml")
     for cell in study.cells():
         label = cell.labels["condition"] or ", ".join(f"{key} {cell.labels[key]}" for key in study.grid)
-        # Under guessing the methods differ by about the limit, and 200 replications cannot settle it.
-        replications = REPLICATIONS * (5 if cell.scenario.guessing else 1)
+        # Under guessing the methods differ by about the limit, and 200 small samples cannot settle it.
+        replications = REPLICATIONS * (5 if cell.scenario.guessing and cell.scenario.people < 10_000 else 1)
         yield does_no_harm(Rates(label, cell.scenario, study.fit, replications))
 
 
