@@ -86,7 +86,7 @@ class Likelihood:
         self.model.set_start(self.index, self.start)
         self._set_prior()
         self._engines: list[Engine | None] = []
-        self._informing: list[tuple[Quadrature, bool]] | None = None
+        self._informing: list[tuple[Engine, bool]] | None = None
 
     @property
     def engines(self) -> list[Engine | None]:
@@ -104,24 +104,28 @@ class Likelihood:
         return self.engines[1]
 
     @property
-    def is_huge(self) -> bool:
-        """Whether a part of the people gives the information of all."""
+    def _stand_ins(self) -> list[tuple[Engine, bool]]:
+        """A huge sample's engines for the information, laid out when first needed. Others have none."""
         if self._informing is None:
             # Flexible ability is fitted where the model is least true, and the outer product then errs by 5%.
             can_thin = self.in_logits and self.sample.design is None and self.settings.ability != "flexible"
             parts = (can_thin and thin_rows(self.rows[0], self.item_counts, self.has_ridges)) or ()
             engines = zip(parts, (False, True), strict=False)
-            self._informing = [(cast(Quadrature, self.engine_for(r)), thin) for r, thin in engines if len(r)]
-        return bool(self._informing)
+            self._informing = [(self.engine_for(r), thin) for r, thin in engines if len(r)]
+        return self._informing
+
+    @property
+    def is_huge(self) -> bool:
+        """Whether a part of the people gives the information of all."""
+        return bool(self._stand_ins)
 
     def informing(self, values: Array) -> list[tuple[Engine, bool]]:
         """The engines that stand for `known` in the information, and whether each is thinned."""
         if not self.is_huge:
             return [(self.known, False)] if self.known else []
-        assert self._informing
-        for engine, _ in self._informing:
+        for engine, _ in self._stand_ins:
             engine.adapt(values)
-        return list(self._informing)
+        return self._stand_ins
 
     def engine_for(self, rows: Rows) -> Engine:
         return engine_for(self.model, self.sample.responses, rows, self.index)
@@ -245,8 +249,7 @@ class Likelihood:
     def information(self, values: Array) -> Array:
         information = np.diag(self.prior(values)[2][: self.index.n_live])
         parts = [(engine, engine.rows.weight, is_thinned) for engine, is_thinned in self.informing(values)]
-        if self.summed:
-            parts.append((self.summed, self.summed.rows.weight * self._shares(self.summed, values), False))
+        parts += [(engine, own, False) for engine, own in self._weighted(values) if engine is self.summed]
         for engine, weights, is_thinned in parts:
             if is_thinned and self.has_ridges:
                 # A part is not at its own maximum, so its observed curvature along a ridge can be negative.
