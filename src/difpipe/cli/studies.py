@@ -1,10 +1,9 @@
 """The commands that simulate: a study, and a plan of sample sizes."""
 
 import shutil
-from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 lazy from rich.console import Console
@@ -20,11 +19,6 @@ from difpipe.workflow.software import workflow_root
 lazy from difpipe.simulate.studies import fitted, plan_report
 lazy from difpipe.simulate.studies import plan as planning
 lazy from difpipe.simulate.studies.jobs import plan_study
-
-
-class PlanMethod(StrEnum):
-    MH = "mh"
-    DFTD = "dftd"
 
 
 def study(
@@ -96,8 +90,8 @@ def plan(
     delta_b: Annotated[float, typer.Option(help="The true delta of a class B item.")] = 1.25,
     delta_c: Annotated[float, typer.Option(help="The true delta of a class C item.")] = 1.75,
     method: Annotated[
-        PlanMethod, typer.Option(help="Mantel-Haenszel, or the slower p-DFTD.")
-    ] = PlanMethod.MH,
+        Literal["mh", "dftd"], typer.Option(help="Mantel-Haenszel, or the slower p-DFTD.")
+    ] = "mh",
     size: Annotated[
         list[int] | None,
         typer.Option(help="A focal size to try; repeat for more.", show_default="25 to 2000"),
@@ -121,7 +115,7 @@ def plan(
         power=power,
         delta_b=delta_b,
         delta_c=delta_c,
-        method=method.value,
+        method=method,
         sizes=tuple(size or defaults.sizes),
         replications=replications,
         seed=seed,

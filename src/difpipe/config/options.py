@@ -12,6 +12,8 @@ from difpipe.config.base import unknown_keys
 from difpipe.config.methods import Methods
 from difpipe.core.errors import InputError
 
+_adapter = cache(TypeAdapter)
+
 
 def parse_options(**sections: Mapping[str, Any] | None) -> Methods:
     """A program's values have types, so text is not taken for a number or a switch as in a file."""
@@ -32,11 +34,6 @@ def _section(name: str, given: Mapping[str, Any]) -> Any:
         return _adapter(kind).validate_json(to_json(given, fallback=_plain), strict=True)
     except ValidationError as error:
         raise InputError(_describe(_deepest(error.errors()))) from None
-
-
-@cache
-def _adapter(kind: type) -> TypeAdapter:
-    return TypeAdapter(kind)
 
 
 def _plain(value: Any) -> Any:

@@ -5,10 +5,11 @@ import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
-from difpipe.config.inputs import ItemTableFile
+from difpipe.config.inputs import ItemTableFile, RuleColumn
 from difpipe.core.errors import InputError
 from difpipe.inputs.formats.table import is_unnamed
 from difpipe.inputs.people.roster import FileStack
@@ -16,21 +17,11 @@ from difpipe.inputs.people.values import NO, YES, DistinctValues
 from difpipe.inputs.read.closing_rows import is_summary_label
 from difpipe.inputs.read.ingest import ingest_background
 from difpipe.inputs.read.ingested import Ingested
-from difpipe.inputs.scoring.item_table import MISSING_CODES, ItemRow
+from difpipe.inputs.scoring.item_table import ItemRow
 from difpipe.inputs.text import BLANKS, bare, canonical, find, folded, plain, quoted, suggestion
 
 PLACES = ("booklet", "session", "position")
-RULE_COLUMNS = (
-    "item",
-    "key",
-    "min_score",
-    "max_score",
-    "role",
-    "reverse",
-    "score_map",
-    *MISSING_CODES,
-    *PLACES,
-)
+RULE_COLUMNS = get_args(RuleColumn)
 OTHER_NAMES = {
     "item": ("itemid", "itemname"),
     "key": ("answerkey", "correctanswer", "correctoption", "answer"),
