@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from difpipe.config.inputs import GroupConfig, InputsConfig
+from difpipe.config.inputs import InputsConfig
 from difpipe.core.arrays import Array
 from difpipe.core.groups import Groups
 from difpipe.core.privacy import people_count
@@ -26,9 +26,8 @@ from difpipe.inputs.limits import within
 from difpipe.inputs.people.filters import Filtered
 from difpipe.inputs.people.ids import SESSIONS
 from difpipe.inputs.people.recode import Recoded, recode
-from difpipe.inputs.people.roster import Roster
 from difpipe.inputs.people.weights import design, sampling_weights
-from difpipe.inputs.problems import Problems
+from difpipe.inputs.problems import Problems, map_all
 from difpipe.inputs.read.ingested import Ingested
 from difpipe.inputs.scoring.bank import ItemTable, read_bank
 from difpipe.inputs.scoring.booklets import lay_out
@@ -63,7 +62,8 @@ def assemble(
         owner = people.own.owner
         with problems.noted():
             weights = sampling_weights(config.weights, people)
-        recoded = recode_all(config.groups, people)
+        within("grouping variables", len(config.groups), "groups")
+        recoded = map_all(lambda name: recode(name, config.groups[name], people), config.groups)
     with problems.noted():
         identified = identify(rows.own.files, bank, config.responses)
         scored = score(identified, config.responses, owner)
@@ -114,16 +114,6 @@ def _bank_and_rows(
     table = config.responses.item_table
     bank = read_bank(table, item_table_file(config, folder)[0], folder) if table else ItemTable()
     return bank, counted_rows(with_listed_items(files, bank, config.responses), background, config)
-
-
-def recode_all(groups: dict[str, GroupConfig], people: Roster) -> list[Recoded]:
-    within("grouping variables", len(groups), "groups")
-    problems, recoded = Problems(), []
-    for name, config in groups.items():
-        with problems.noted():
-            recoded.append(recode(name, config, people))
-    problems.stop()
-    return recoded
 
 
 def kept_groups(recoded: Sequence[Recoded], kept: Array) -> Groups:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from difpipe.core.errors import InputError
@@ -70,3 +70,13 @@ class Problems:
         """Raise what has been noted, if anything."""
         if self.messages:
             raise (InputError if len(self.messages) == 1 else SeveralProblems)(*self.messages)
+
+
+def map_all[T, R](function: Callable[[T], R], values: Iterable[T]) -> list[R]:
+    """Each value's result, or one InputError with the faults of all."""
+    problems, results = Problems(), []
+    for value in values:
+        with problems.noted():
+            results.append(function(value))
+    problems.stop()
+    return results

@@ -13,17 +13,18 @@ from difpipe.inputs.draft.answers import Answers, answers_in
 from difpipe.inputs.draft.bank import item_banks
 from difpipe.inputs.draft.delivery import DraftedTest
 from difpipe.inputs.draft.file_names import is_resent
-from difpipe.inputs.draft.files import data_files, profiles_of
+from difpipe.inputs.draft.files import data_files, table_profile
 from difpipe.inputs.draft.lines import DECIDE, GUESS, Line, Setting, section, typed, written
 from difpipe.inputs.draft.repeats import repeated_ids
 from difpipe.inputs.files import delivery_order
+from difpipe.inputs.problems import map_all
 from difpipe.inputs.text import natural, quoted
 
 
 def draft_config(paths: Sequence[Path], folder: Path) -> str:
     """The text of a config that is to be saved in `folder`. A path may be a folder of data files."""
     files, passed_over = data_files(paths, folder)
-    profiles = profiles_of(files, folder)
+    profiles = map_all(lambda file: table_profile(file, folder), files)
     banks = item_banks(profiles)
     tables = [one.profile.file for one in banks]
     data = [answers_in(one, banks) for one in profiles if one.file not in tables]

@@ -10,7 +10,6 @@ from difpipe.inputs.draft.profile import Profile, read_profile
 from difpipe.inputs.draft.strings import fixed_width_profile
 from difpipe.inputs.formats.delimited import COMPRESSIONS
 from difpipe.inputs.formats.registry import READERS
-from difpipe.inputs.problems import Problems
 from difpipe.inputs.scoring.bank import rule_columns
 from difpipe.inputs.text import natural
 
@@ -44,13 +43,8 @@ def data_files(paths: Sequence[Path], folder: Path) -> tuple[list[str], list[str
     return list(dict.fromkeys(named)), [path.name for path in others]
 
 
-def profiles_of(files: list[str], folder: Path) -> list[Profile]:
+def table_profile(file: str, folder: Path) -> Profile:
     """A file with one column is a list of keys, or else has no delimiters."""
-    problems, profiles = Problems(), []
-    for file in files:
-        with problems.noted():
-            profile = read_profile(file, folder)
-            is_table = profile.head.num_columns > 1 or rule_columns(profile.names)
-            profiles.append(profile if is_table else fixed_width_profile(file, folder))
-    problems.stop()
-    return profiles
+    profile = read_profile(file, folder)
+    is_table = profile.head.num_columns > 1 or rule_columns(profile.names)
+    return profile if is_table else fixed_width_profile(file, folder)

@@ -9,7 +9,7 @@ from difpipe.config.inputs import ResponsesConfig
 from difpipe.core.errors import InputError
 from difpipe.core.tables import Note
 from difpipe.inputs.checks.consistency import check_item_names
-from difpipe.inputs.problems import Problems
+from difpipe.inputs.problems import Problems, map_all
 from difpipe.inputs.read.ingest import with_items
 from difpipe.inputs.read.ingested import Ingested
 from difpipe.inputs.scoring.bank import PLACES, ItemTable
@@ -116,12 +116,8 @@ def _merged(rows: Sequence[ItemRow], bank: ItemTable) -> dict[str, ItemRow]:
     by_item: dict[str, list[ItemRow]] = defaultdict(list)
     for row in rows:
         by_item[folded(row.cells["item"])].append(row)
-    problems, merged = Problems(), {}
-    for form, own in by_item.items():
-        with problems.noted():
-            merged[form] = own[0] if len(own) == 1 else _one_row(own, bank)
-    problems.stop()
-    return merged
+    merged = map_all(lambda own: own[0] if len(own) == 1 else _one_row(own, bank), by_item.values())
+    return dict(zip(by_item, merged, strict=True))
 
 
 def _one_row(rows: list[ItemRow], bank: ItemTable) -> ItemRow:
