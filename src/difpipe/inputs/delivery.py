@@ -38,7 +38,7 @@ def counted_rows(files: Sequence[Ingested], background: Sequence[Ingested], conf
 def _with_booklet_names(files: list[Ingested], column: str | None) -> list[Ingested]:
     if column is None:
         names = short_names([file.file for file in files])
-        return [replace(f, blocks=tuple(replace(b, booklet=names[f.file]) for b in f.blocks)) for f in files]
+        return [file.in_booklet(names[file.file]) for file in files]
     if not any(find(column, file.columns.column_names) for file in files):
         raise InputError(
             f"{files[0].file}: it has no column '{column}', which responses.booklet names. "

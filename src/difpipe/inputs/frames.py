@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -182,6 +181,4 @@ def _scored(frame: pd.DataFrame, bank: ItemTable, booklet: pa.Array | None) -> S
         columns[BOOKLET_COLUMN] = booklet
     config = _DEFAULTS if booklet is None else _DEFAULTS.model_copy(update={"booklet": BOOKLET_COLUMN})
     file = with_items(_ingested("responses", columns), names, config.booklet)
-    if booklet is None:
-        file = replace(file, blocks=tuple(replace(block, booklet=ONE_BOOKLET) for block in file.blocks))
-    return score(identify([file], bank, config), config)
+    return score(identify([file if config.booklet else file.in_booklet(ONE_BOOKLET)], bank, config), config)

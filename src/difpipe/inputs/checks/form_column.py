@@ -9,6 +9,7 @@ from difpipe.core.errors import InputError
 from difpipe.core.responses import NOT_ADMINISTERED, Booklet, Responses
 from difpipe.inputs.checks.scrambled import FEWEST_ANSWERS, check_forms
 from difpipe.inputs.people.roster import Roster
+from difpipe.inputs.read.columns import levels
 from difpipe.inputs.scoring.bank import OTHER_NAMES
 from difpipe.inputs.text import bare, quoted
 
@@ -22,7 +23,7 @@ def check_form_column(responses: Responses, people: Roster, kept: Array, options
     if name is None or people.own.without(name):
         return
     try:
-        found = people.field(name, "responses").levels()
+        found = levels(people.field(name, "responses").values)
     except InputError:  # It differs between a person's sessions, or between files.
         return
     if not 1 < len(found.values) <= MOST_FORMS:

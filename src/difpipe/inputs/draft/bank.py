@@ -43,12 +43,9 @@ class ItemBank:
     profile: Profile
     columns: dict[str, str]
 
-    def header(self, rule: str) -> str | None:
-        return next((name for name, own in self.columns.items() if own == rule), None)
-
     def values(self, rule: str) -> list[str]:
         """A rule's cell in each row, or no rows if the table lacks that column."""
-        return self.profile.texts(name) if (name := self.header(rule)) else []
+        return next((self.profile.texts(name) for name, own in self.columns.items() if own == rule), [])
 
     @cached_property
     def items(self) -> list[str]:

@@ -59,9 +59,7 @@ def string_columns(profile: Profile) -> list[str]:
     """The columns whose values are of one length, mostly differ, and use a few marks in every place."""
     found = []
     for name in profile.names:
-        if not pa.types.is_string(profile.head[name].type) and not pa.types.is_large_string(
-            profile.head[name].type
-        ):
+        if profile.head[name].type not in (pa.string(), pa.large_string()):
             continue
         if len(profile.counts.get(name, range(profile.n_rows))) < min(20, profile.n_rows / 2):
             continue

@@ -13,7 +13,7 @@ from difpipe.core.errors import InputError
 from difpipe.core.tables import listed
 from difpipe.inputs.checks.stray_codes import stray_codes
 from difpipe.inputs.formats.table import Codebook
-from difpipe.inputs.read.columns import Column, Levels, as_text, flags, is_blank, levels, stacked
+from difpipe.inputs.read.columns import Column, as_text, flags, is_blank, levels, stacked
 from difpipe.inputs.read.ingested import Ingested
 from difpipe.inputs.read.numerals import Unreadable, numbers
 from difpipe.inputs.scoring.labels import means_unknown
@@ -140,9 +140,6 @@ class Field:
         rows = entries if self.rows is None else np.append(self.rows, -1)[entries]
         return replace(self, values=self.values.take(pa.array(entries, mask=entries < 0)), rows=rows)
 
-    def levels(self) -> Levels:
-        return levels(self.values)
-
     def label(self, value: str) -> str:
         return self.codebook.label(self.name, value)
 
@@ -237,7 +234,7 @@ def _telling_rows(field: Field, owner: Array) -> Array:
         value = field.numbers()
         says = 2 * ~np.isnan(value)
     else:
-        found = field.levels()
+        found = levels(field.values)
         forms = [canonical(text) for text in found.values]
         by_level = [bool(form) + (form not in BLANKS and not field.is_missing(form)) for form in forms]
         value, says = found.index, np.array(by_level, dtype=np.int8).take(found.index)

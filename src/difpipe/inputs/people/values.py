@@ -12,6 +12,7 @@ from difpipe.core.errors import InputError
 from difpipe.inputs.checks.garbled import refuse_garbled
 from difpipe.inputs.checks.stray_codes import stray_codes
 from difpipe.inputs.people.roster import Field
+from difpipe.inputs.read.columns import levels
 from difpipe.inputs.read.numerals import Unreadable, numbers
 from difpipe.inputs.text import (
     BLANKS,
@@ -38,7 +39,7 @@ class DistinctValues:
     """
 
     def __init__(self, field: Field, setting: str) -> None:
-        found = field.levels()
+        found = levels(field.values)
         self.field, self.setting, self._found = field, setting, found
         spelled, index = found.values, found.index
         if field.rows is not None and (field.rows < 0).any():
@@ -74,7 +75,8 @@ class DistinctValues:
         if len(self._found.values) <= len(self.forms) - self.absent.sum():
             return []
         for at in np.flatnonzero(np.bincount(self._found.index) >= fewest).tolist():
-            alike.setdefault(self.index[self._found.first_row(at)], []).append(self._found.values[at])
+            first = (self._found.index == at).argmax()
+            alike.setdefault(self.index[first], []).append(self._found.values[at])
         return [sorted({*texts}) for at, texts in alike.items() if len({*texts}) > 1 and not self.blank[at]]
 
     def name(self, at: int | np.integer) -> str:

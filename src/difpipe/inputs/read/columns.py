@@ -23,9 +23,6 @@ class Levels:
     values: list[str]
     index: Array
 
-    def first_row(self, level: int) -> int:
-        return int(np.argmax(self.index == level))
-
 
 def levels(column: Column) -> Levels:
     whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column

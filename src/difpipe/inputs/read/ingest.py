@@ -32,9 +32,8 @@ def ingest(file: str, reading: Reading, folder: Path) -> Ingested:
         table = spread_string(table, reading, file)
     ids = [required_column(name, table, file, "responses.id") for name in reading.id]
     booklet = reading.booklet and find(reading.booklet, table.names)
-    if (
-        reading.booklet and not booklet and reading.repeated_ids == "error"
-    ):  # Else another session may give it.
+    # Where ids may repeat, another session may give the booklet.
+    if reading.booklet and not booklet and reading.repeated_ids == "error":
         required_column(reading.booklet, table, file, "responses.booklet")
     key = reading.key_column and required_column(reading.key_column, table, file, "responses.key_column")
     needed = {*ids, booklet, key}
@@ -42,7 +41,7 @@ def ingest(file: str, reading: Reading, folder: Path) -> Ingested:
     names = [name for name in table.names if name not in dropped]
     if reading.long:
         read = ingest_long(file, replace(table, names=names), reading, ids, booklet)
-        return _without_form(read) if reading.booklet and not booklet else read
+        return read.in_booklet(NO_BOOKLET) if reading.booklet and not booklet else read
     patterns = reading.items or ([UNNAMED_ITEMS] if reading.response_string else [])
     items = matching(patterns, [name for name in names if name not in needed and not is_unnamed(name)])
     if patterns and not items:
@@ -53,7 +52,7 @@ def ingest(file: str, reading: Reading, folder: Path) -> Ingested:
     measures = set() if reading.decimal == "," else set(names) - {*items, *needed}
     chunks = _with_floats(table.chunks, measures)
     read = ingest_wide(file, replace(table, names=names, chunks=chunks), items, booklet)
-    return _without_form(read) if reading.booklet and not booklet else read
+    return read.in_booklet(NO_BOOKLET) if reading.booklet and not booklet else read
 
 
 def with_items(file: Ingested, items: list[str], booklet: str | None) -> Ingested:
@@ -68,11 +67,7 @@ def with_items(file: Ingested, items: list[str], booklet: str | None) -> Ingeste
         blocks += split(tokens, first, *booklets_of(file.file, part[column] if column else None, len(part)))
     columns, values = file.columns.drop_columns(items), tuple(vocabulary.tokens)
     read = replace(file, columns=columns, items=tuple(items), values=values, blocks=tuple(blocks))
-    return _without_form(read) if booklet and not column else read
-
-
-def _without_form(file: Ingested) -> Ingested:
-    return replace(file, blocks=tuple(replace(block, booklet=NO_BOOKLET) for block in file.blocks))
+    return read.in_booklet(NO_BOOKLET) if booklet and not column else read
 
 
 def _with_floats(chunks: Iterator[pa.Table], measures: set[str]) -> Iterator[pa.Table]:

@@ -114,6 +114,10 @@ class Ingested:
         blocks = tuple(block.only(kept, positions) for block in self.blocks if kept[block.people].any())
         return replace(self, rows=self.rows[kept], columns=self.columns.filter(kept), blocks=blocks)
 
+    def in_booklet(self, name: str) -> Ingested:
+        """The file with all its people in one booklet."""
+        return replace(self, blocks=tuple(replace(block, booklet=name) for block in self.blocks))
+
     def tokens_of(self, people: Array) -> Array:
         """The (items, people) tokens of a few people."""
         tokens = np.zeros((len(self.items), len(people)), dtype=np.int32)

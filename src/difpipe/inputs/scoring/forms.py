@@ -207,9 +207,8 @@ def _are_positions(
     ]
     if not moved:
         return False
-    (right, misfit), (right_by_name, misfit_by_name) = (
-        _evidence(files, maps, bank, placed) for placed in (True, False)
-    )
+    right, misfit = _evidence(files, maps, placed=True)
+    right_by_name, misfit_by_name = _evidence(files, maps, placed=False)
     if abs(right - right_by_name) > CLEAR_Z * np.sqrt(right + right_by_name) and max(
         right, right_by_name
     ) > MORE_RIGHT * min(right, right_by_name):
@@ -230,9 +229,7 @@ def _are_positions(
     )
 
 
-def _evidence(
-    files: Sequence[Ingested], maps: list[dict[str, FormMap]], bank: ItemTable, placed: bool
-) -> tuple[int, float]:
+def _evidence(files: Sequence[Ingested], maps: list[dict[str, FormMap]], placed: bool) -> tuple[int, float]:
     """Under one reading: the right answers to keyed items, and Pearson's chi-square of responses by form."""
     tables: dict[str, dict[str, Counter[object]]] = defaultdict(lambda: defaultdict(Counter))
     for file, own in zip(files, maps, strict=True):

@@ -34,10 +34,7 @@ def named_rows(bank: ItemTable, files: Sequence[Ingested], config: ResponsesConf
             f"{bank.file}: it has {len(rows)} rows for {len(items)} items, and no column 'item'. Give each "
             "item one row, in order, or say which column names them in responses.item_table.columns."
         )
-    rows = [
-        ItemRow(row.cells | {"item": item}, row.labels, row.where)
-        for item, row in zip(items, rows, strict=True)
-    ]
+    rows = [replace(row, cells=row.cells | {"item": item}) for item, row in zip(items, rows, strict=True)]
     return replace(bank, rows=rows)
 
 

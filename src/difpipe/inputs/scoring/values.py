@@ -252,9 +252,7 @@ def _coded(codes: dict[Response, int], rule: ScoringRule, method: str) -> ItemSc
                 response.value,
             )
     if rule.reverse:
-        return ItemScores(
-            {response: top - score for response, score in codes.items()}, top, f"{method}, reversed"
-        )
+        codes, method = {response: top - score for response, score in codes.items()}, f"{method}, reversed"
     return ItemScores(codes, top, method)
 
 
