@@ -9,6 +9,8 @@ from scipy.special import softmax
 from difpipe.core.arrays import Array
 from difpipe.simulate.scenario import Scenario
 
+OPTIONS = np.array(list("ABCD"))
+
 
 @dataclass(frozen=True)
 class Bank:
@@ -84,3 +86,10 @@ def draw_scores(logit: Array, bank: Bank, items: Array, rng: Generator) -> Array
         at_least = np.cumsum(chances[..., :0:-1], axis=-1)
         scores[..., polytomous] = (luck[..., polytomous, None] < at_least).sum(axis=-1)
     return scores
+
+
+def draw_answers(codes: Array, key: str, rng: Generator) -> Array:
+    """The option chosen if the item has a key, and otherwise the score."""
+    if not key:
+        return codes.astype(str)
+    return np.where(codes == 1, key, rng.choice(OPTIONS[key != OPTIONS], len(codes), p=[0.5, 0.3, 0.2]))

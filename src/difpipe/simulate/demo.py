@@ -10,8 +10,8 @@ from numpy.random import Generator
 from difpipe.core.arrays import Array
 from difpipe.core.classes import DELTA_PER_LOGIT
 from difpipe.core.responses import NOT_REACHED, OMITTED
-from difpipe.simulate.bank import Bank, draw_bank
-from difpipe.simulate.files import as_csv, write_new
+from difpipe.simulate.bank import OPTIONS, Bank, draw_answers, draw_bank
+from difpipe.simulate.files import write_new
 from difpipe.simulate.generate import Planted, Scenario, generate
 
 SEED = 2027
@@ -20,7 +20,6 @@ LANGUAGE, BOOKS, GENDER = range(3)
 POLYTOMOUS = np.arange(4, 40, 5)
 SCORED_RIGHT_OR_WRONG = np.arange(3, 40, 5)
 FIELD_TEST = 37
-OPTIONS = np.array(list("ABCD"))
 PLANTED = {
     Planted(6, GENDER, 0.9): "Much harder for girls.",
     Planted(21, GENDER, -0.55): "Harder for boys.",
@@ -55,19 +54,17 @@ SCENARIO = Scenario(
 
 def write_demo(folder: Path) -> Path:
     """Write the cycle's data and its config into `folder`, and return the config's path."""
-    folder = Path(folder)
-    files = {Path("config.yaml"): Path(__file__).with_name("demo.yaml").read_text(encoding="utf-8")}
-    files |= {Path("data", name): text for name, text in _data().items()}
-    write_new(folder, files)
-    return folder / "config.yaml"
+    config = Path(__file__).with_name("demo.yaml").read_text(encoding="utf-8")
+    write_new(folder, {"config.yaml": config} | {f"data/{name}": table for name, table in _data().items()})
+    return Path(folder, "config.yaml")
 
 
 def write_demo_data(folder: Path) -> None:
     """Write only the data files, straight into `folder`."""
-    write_new(Path(folder), {Path(name): text for name, text in _data().items()})
+    write_new(folder, _data())
 
 
-def _data() -> dict[str, str]:
+def _data() -> dict[str, pd.DataFrame]:
     rng = np.random.default_rng([SEED, 1])
     bank = _bank(rng)
     sample = generate(SCENARIO, SEED, bank)
@@ -78,8 +75,10 @@ def _data() -> dict[str, str]:
 
     tables = {}
     for booklet in sample.responses.booklets:
-        columns = zip(booklet.items, booklet.codes.T, strict=True)
-        answers = {names[item]: _answers(codes, keys[item], rng) for item, codes in columns}
+        answers = {}
+        for item, codes in zip(booklet.items, booklet.codes.T, strict=True):
+            given = draw_answers(codes, keys[item], rng)
+            answers[names[item]] = np.select([codes == OMITTED, codes == NOT_REACHED], ["9", "6"], given)
         tables[f"booklet_{booklet.name}.csv"] = pd.DataFrame({"student_id": ids[booklet.people], **answers})
     tables["students.csv"] = _students(ids, sample.groups.codes == 1, rng)
     tables["items.csv"] = pd.DataFrame(
@@ -104,7 +103,7 @@ def _data() -> dict[str, str]:
         ],
         columns=["item", "variable", "delta", "slope_ratio", "description"],
     )
-    return {name: as_csv(table) for name, table in tables.items()}
+    return tables
 
 
 def _bank(rng: Generator) -> Bank:
@@ -113,16 +112,6 @@ def _bank(rng: Generator) -> Bank:
     binary = np.setdiff1d(np.arange(SCENARIO.items), POLYTOMOUS)
     bank.offsets[binary] = [0.0, -np.inf]
     return bank
-
-
-def _answers(codes: Array, key: str, rng: Generator) -> Array:
-    """The option chosen if the item has a key, and otherwise the score."""
-    answers: Array = codes.astype(str)
-    if key:
-        distractors: Array = OPTIONS[key != OPTIONS]
-        chosen: Array = rng.choice(distractors, len(codes), p=[0.5, 0.3, 0.2])
-        answers = np.where(codes == 1, key, chosen)
-    return np.select([codes == OMITTED, codes == NOT_REACHED], ["9", "6"], answers)
 
 
 def _students(ids: Array, focal: Array, rng: Generator) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Write simulated files, and never over one of the user's."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -7,13 +8,12 @@ import pandas as pd
 from difpipe.core.errors import InputError
 
 
-def as_csv(table: pd.DataFrame) -> str:
-    return table.to_csv(index=False, lineterminator="\n")
-
-
-def write_new(folder: Path, files: dict[Path, str]) -> None:
-    """Nothing is written if that would replace a file that holds anything else."""
-    contents = {folder / name: text.encode() for name, text in files.items()}
+def write_new(folder: Path, files: Mapping[str, pd.DataFrame | str]) -> None:
+    """Write tables as CSV, and texts. Nothing is written if that would replace a file with other content."""
+    contents = {}
+    for name, given in files.items():
+        text = given if isinstance(given, str) else given.to_csv(index=False, lineterminator="\n")
+        contents[Path(folder, name)] = text.encode()
     try:
         for path, content in contents.items():
             if path.exists() and path.read_bytes() != content:

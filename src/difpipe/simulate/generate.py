@@ -30,13 +30,11 @@ TIME_RUNS_OUT_IN_LAST = 0.4
 class Truth:
     """`dif` (logits; negative is harder for the focal group) and `log_slope_ratio` are (items, variables).
 
-    They cover the recorded variables, as `impact` (variables,) does. `unmeasured_dif` has a column for each
-    of the others. `ability` is (people,).
+    They cover the recorded variables, and `unmeasured_dif` the others. `ability` is (people,).
     """
 
     dif: Array
     log_slope_ratio: Array
-    impact: Array
     unmeasured_dif: Array
     ability: Array
     bank: Bank
@@ -106,10 +104,7 @@ def generate(scenario: Scenario, seed: int | Sequence[int] = 0, bank: Bank | Non
             group_codes[rng.random(scenario.people) < share, column] = UNKNOWN
     groups = Groups(tuple(Variable(f"g{v + 1}", "0", ("1",)) for v in range(recorded)), group_codes)
 
-    impact = np.array(scenario.each("impact")[:recorded])
-    truth = Truth(
-        shift[:, :recorded], log_ratio[:, :recorded], impact, shift[:, recorded:], people.ability, bank
-    )
+    truth = Truth(shift[:, :recorded], log_ratio[:, :recorded], shift[:, recorded:], people.ability, bank)
     return Simulated(responses, groups, draw_design(scenario, people.cluster, rng), truth=truth)
 
 

@@ -22,7 +22,7 @@ from difpipe.core.errors import InputError
 from difpipe.core.groups import Groups
 from difpipe.core.responses import NOT_ADMINISTERED, OMITTED, Booklet, Items, Responses
 from difpipe.core.sample import Sample
-from difpipe.simulate.bank import Bank, draw_scores
+from difpipe.simulate.bank import OPTIONS, Bank, draw_scores
 from difpipe.simulate.state_students import VARIABLES, draw_students
 
 GRADES, SUBJECTS = (3, 4, 5), ("ELA", "Math")
@@ -31,7 +31,6 @@ OPERATIONAL, FORMS, PASSAGE = 44, 10, 8
 ITEMS = OPERATIONAL + FORMS * PASSAGE
 PASSAGE_SD = 0.45
 DIF_SIZES = (0.45, 0.7)
-OPTIONS = np.array(list("ABCD"))
 OMITTING = 0.03  # of the scores of 0
 FEWEST_AFFECTED = 0.005  # of a test's students: 100 of 20,000, the smallest group that is analysed
 SMALLEST, LARGEST = 100, 2_000_000

@@ -9,8 +9,9 @@ import yaml
 from numpy.random import Generator
 
 from difpipe.core.responses import NOT_ADMINISTERED, OMITTED
-from difpipe.simulate.files import as_csv, write_new
-from difpipe.simulate.state import OPTIONS, StateCycle, StateTest
+from difpipe.simulate.bank import draw_answers
+from difpipe.simulate.files import write_new
+from difpipe.simulate.state import StateCycle, StateTest
 from difpipe.simulate.state_students import ETHNICITIES, VARIABLES
 
 FIRST_SESSION = 24  # items
@@ -64,8 +65,8 @@ def write_delivery(cycle: StateCycle, folder: Path) -> list[Path]:
     grades = {test.grade: test for test in cycle.tests.values()}
     tables["students.csv"] = pd.concat([_student_file(test, rng) for test in grades.values()])
     tables["item_bank.csv"] = pd.concat(map(_bank_file, cycle.tests.values()))
-    files = {Path("delivery", name): as_csv(table) for name, table in tables.items()}
-    write_new(Path(folder), files | {Path("planted.csv"): as_csv(cycle.planted)})
+    files = {f"delivery/{name}": table for name, table in tables.items()}
+    write_new(folder, files | {"planted.csv": cycle.planted})
     return [folder / name for name in files]
 
 
@@ -94,9 +95,8 @@ def write_merged(cycle: StateCycle, folder: Path, /, **settings: Any) -> Path:
         "mimic": {"min_group": MIN_GROUP},
         "tests": tests,
     } | settings
-    files = {Path(name): as_csv(table) for name, table in tables.items()}
-    files[Path("config.yaml")] = yaml.safe_dump(config, sort_keys=False, default_flow_style=None)
-    write_new(Path(folder), files)
+    text = yaml.safe_dump(config, sort_keys=False, default_flow_style=None)
+    write_new(folder, tables | {"config.yaml": text})
     return Path(folder, "config.yaml")
 
 
@@ -104,10 +104,7 @@ def _answers(test: StateTest, rng: Generator) -> pd.DataFrame:
     """The option chosen, the score of a constructed response, or a code for none. Blank is another form's."""
     columns = {}
     for item, key, codes in zip(test.items["item"], test.items["key"], test.codes.T, strict=True):
-        given = codes.astype(str)
-        if key:
-            wrong = rng.choice(OPTIONS[key != OPTIONS], len(codes), p=[0.5, 0.3, 0.2])
-            given = np.where(codes == 1, key, wrong)
+        given = draw_answers(codes, key, rng)
         marks = rng.choice(NO_ANSWER if key else CONDITION_CODES, len(codes))
         columns[item] = np.select([codes == OMITTED, codes == NOT_ADMINISTERED], [marks, ""], given)
     return pd.DataFrame(columns, dtype=object)
