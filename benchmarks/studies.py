@@ -13,8 +13,9 @@ from benchmarks.mimic_data import ask_peer
 from difpipe.config.load import read_yaml
 from difpipe.simulate.generate import generate
 from difpipe.simulate.studies.config import load_study
-from difpipe.simulate.studies.papers import TOLERANCES, agreement
+from difpipe.simulate.studies.papers import agreement
 from difpipe.workflow.software import workflow_root
+from validation.studies import TOLERANCES
 
 LAVAAN_REPLICATIONS = 40
 

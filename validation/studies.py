@@ -7,9 +7,13 @@ from pathlib import Path
 import pandas as pd
 
 from difpipe.simulate.studies.jobs import plan_study
-from difpipe.simulate.studies.papers import TOLERANCES, agreement, far_off
+from difpipe.simulate.studies.papers import agreement, far_off
 
 STUDIES = Path(__file__).parents[1] / "config" / "studies"
+# The largest mean absolute differences from the papers that count as reproducing them.
+TOLERANCES = {"type1": 0.01, "power": 0.03, "anchor_accuracy": 0.02, "delta": 0.08} | dict.fromkeys(
+    ("class_a", "class_b", "class_c", "correct"), 0.03
+)
 
 
 def misses(name: str, by: list[str]) -> int:

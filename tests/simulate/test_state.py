@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from difpipe.config.load import load_config
+from difpipe.core.responses import NOT_ADMINISTERED
 from difpipe.inputs.check import check
 from difpipe.simulate.state import state_cycle
 from difpipe.simulate.state_files import write_merged
@@ -20,7 +21,8 @@ def test_a_test_has_ten_forms_and_paper_takers_get_the_first():
 
 def test_planted_effects_go_the_way_that_the_truth_says():
     test = state_cycle(students=20_000, grades=[3], subjects=["Math"], unfair=60).tests["math_3"]
-    scores, groups = test.frames()
+    given = test.codes != NOT_ADMINISTERED
+    scores, groups = pd.DataFrame(test.codes.clip(0), columns=test.items["item"]).where(given), test.students
     level = pd.qcut(scores.iloc[:, :44].sum(axis=1), 10, duplicates="drop")
     beyond_level = scores - scores.groupby(level, observed=True).transform("mean")
     seen = [beyond_level[p.item][groups[p.variable] == p.focal].mean() for p in test.planted.itertuples()]

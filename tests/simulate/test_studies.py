@@ -12,8 +12,8 @@ from difpipe.config.load import read_yaml
 from difpipe.simulate.studies.config import parse_study
 from difpipe.simulate.studies.papers import agreement, with_published
 from difpipe.simulate.studies.report import study_page
-from difpipe.simulate.studies.summary import run_study
 from difpipe.simulate.studies.tally import summarise
+from tests.simulate.one_process import run_study
 
 STUDIES = Path(__file__).parents[2] / "config" / "studies"
 

@@ -9,7 +9,7 @@ from difpipe import InputError
 from difpipe.simulate.studies.config import load_study
 from difpipe.simulate.studies.jobs import plan_study
 from difpipe.simulate.studies.steps import write_chunk, write_report
-from difpipe.simulate.studies.summary import run_study
+from tests.simulate.one_process import run_study
 
 SETTINGS = {
     "study": "conditions",

@@ -3,7 +3,6 @@
 cycle = state_cycle(seed=1, students=20_000)
 test = cycle.tests["ela_3"]
 test.sample, test.items, test.planted
-responses, groups = test.frames()
 
 A test has 44 operational items, and 80 field-test items in 10 forms. Nine items in ten are multiple choice
 and can be guessed. Reading items come in passages of 8, on which a student's ability varies.
@@ -23,7 +22,7 @@ from difpipe.core.groups import Groups
 from difpipe.core.responses import NOT_ADMINISTERED, OMITTED, Booklet, Items, Responses
 from difpipe.core.sample import Sample
 from difpipe.simulate.bank import OPTIONS, Bank, draw_scores
-from difpipe.simulate.state_students import VARIABLES, draw_students
+from difpipe.simulate.state_students import draw_students
 
 GRADES, SUBJECTS = (3, 4, 5), ("ELA", "Math")
 STANDARDS = {"ELA": ("Literature", "Information", "Vocabulary"), "Math": ("Number", "Algebra", "Geometry")}
@@ -68,12 +67,6 @@ class StateTest:
             booklets.append(Booklet(str(form), people, items, self.codes[np.ix_(people, items)]))
         described = Items(tuple(self.items["item"]), self.bank.max_score, FORM_OF_ITEM > 0)
         return Sample(Responses(described, tuple(booklets)), self.groups)
-
-    def frames(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Scores, with NaN for another form's items, and the groups' labels."""
-        scores = np.where(self.codes == NOT_ADMINISTERED, np.float32("nan"), np.maximum(self.codes, 0))
-        variables = [variable.name for variable in VARIABLES]
-        return pd.DataFrame(scores, columns=list(self.items["item"])), self.students[variables]
 
 
 @dataclass(frozen=True)

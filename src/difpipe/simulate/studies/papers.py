@@ -20,10 +20,6 @@ ZILBERBERG_LEVELS = {
     "C": Level(shift=0.78, items=[6, 23, 37]),
 }
 FAR_OFF = 3.0  # standard errors of a difference
-# The largest mean absolute differences from the papers that count as reproducing them.
-TOLERANCES = {"type1": 0.01, "power": 0.03, "anchor_accuracy": 0.02, "delta": 0.08} | dict.fromkeys(
-    ("class_a", "class_b", "class_c", "correct"), 0.03
-)
 
 
 def with_published(study: Study, summary: pd.DataFrame) -> pd.DataFrame:

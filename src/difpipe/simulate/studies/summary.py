@@ -4,7 +4,6 @@ import pandas as pd
 
 from difpipe.simulate.studies.config import Study
 from difpipe.simulate.studies.papers import with_published
-from difpipe.simulate.studies.replications import run_replications
 from difpipe.simulate.studies.tally import summarise
 
 
@@ -18,12 +17,3 @@ def study_summary(study: Study, tallies: pd.DataFrame) -> pd.DataFrame:
 
 def label_columns(study: Study) -> list[str]:
     return ["condition"] * bool(study.conditions) + list(study.grid)
-
-
-def run_study(study: Study) -> pd.DataFrame:
-    """The same table as `difpipe study` writes, in this process and with no files."""
-    tallies = [
-        run_replications(study, cell.scenario, range(cell.replications)).assign(cell=number)
-        for number, cell in enumerate(study.cells())
-    ]
-    return study_summary(study, pd.concat(tallies, ignore_index=True))
