@@ -25,7 +25,7 @@ LIBRARIES = (
     "python-docx",
 )
 BESIDE = ("rules", "scripts", "envs")
-KINDS = {".py", ".smk", ".yaml", ".html", ".j2", ".jinja", ".css", ".js"}
+KINDS = {".py", ".smk", ".yaml", ".html", ".css", ".js"}
 ROOT_MODULE = "difpipe/__init__.py"
 # Parsing every module would take longer than a small run's jobs do. A test holds this to the parser.
 IMPORT = re.compile(r"^ *(?:lazy )?(?:from|import) (difpipe[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)

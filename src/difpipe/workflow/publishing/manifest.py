@@ -1,7 +1,7 @@
 """`manifest.json`: what says that a results folder is whole, and what it follows from."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -42,12 +42,6 @@ class Manifest:
     def write(self, path: Path) -> None:
         record = asdict(self)
         write_json(path, {"format": FORMAT, **record.pop("basis"), **record}, indent=1)
-
-    def damaged(self, folder: Path, only: Iterable[str] = ()) -> list[str]:
-        """The outputs that are missing, or are not as they were written."""
-        return [
-            name for name in only or self.outputs if not places(folder / name) or self.edited(folder, name)
-        ]
 
     def edited(self, folder: Path, name: str) -> list[Path]:
         return [path for path in places(folder / name) if _output_hash(path) != self.outputs.get(name)]

@@ -25,9 +25,11 @@ def reasons_to_run(folder: Path, basis: Basis) -> list[str]:
 
 
 def faults_in(folder: Path, manifest: Manifest, only: Iterable[str] = ()) -> list[str]:
+    """The outputs that are missing, or are not as they were written."""
     return [
         f"{name} in the results {'has been altered' if places(folder / name) else 'is missing'}"
-        for name in manifest.damaged(folder, only)
+        for name in only or manifest.outputs
+        if not places(folder / name) or manifest.edited(folder, name)
     ]
 
 

@@ -16,7 +16,7 @@ from difpipe.verdicts.findings import Findings
 from difpipe.workflow.files import read_json, sha256, write_json
 from difpipe.workflow.plan import Plan, load_plan
 from difpipe.workflow.publishing.manifest import Manifest, read_manifest
-from difpipe.workflow.publishing.publish import publish
+from difpipe.workflow.publishing.publish import faults_in, publish
 from difpipe.workflow.publishing.withholding import shown_names
 from difpipe.workflow.run import check_config_unchanged
 from difpipe.workflow.software import versions
@@ -63,7 +63,7 @@ def _tests(plan: Plan) -> dict[str, Analysis]:
 
 def _previous_flags(output: Path) -> Path | None:
     manifest = read_manifest(output)
-    return output / FLAGS if manifest and not manifest.damaged(output, [FLAGS]) else None
+    return output / FLAGS if manifest and not faults_in(output, manifest, [FLAGS]) else None
 
 
 def write_summary(path: Path, provenance: Provenance, summary: CycleSummary) -> None:
