@@ -4,6 +4,7 @@ import numpy as np
 
 from difpipe.core.arrays import Array
 from difpipe.core.groups import CHUNK_PEOPLE, UNKNOWN, Groups
+from difpipe.core.numbering import distinct_codes
 
 INFLATION = 4.0  # Of an effect's variance by the other variables, from which they nearly determine its group.
 NOBODY = 0.1  # One person leaves a sum of squares of at least a half; less is rounding.
@@ -18,9 +19,9 @@ def isolable(groups: Groups, counts: Array) -> float:
     inverse = np.linalg.pinv(_with_constant(counts, len(groups.codes)), rcond=1e-12, hermitian=True)
     columns = np.repeat(np.arange(len(groups.variables)), groups.widths)
     levels = (np.arange(len(columns)) - groups.starts[columns]).astype(np.int8)
-    highest = 0.0
-    for start in range(0, len(groups.codes), CHUNK_PEOPLE):
-        member = groups.codes[start : start + CHUNK_PEOPLE, columns] == levels
+    highest, kinds = 0.0, distinct_codes(groups.codes)[1]
+    for start in range(0, len(kinds), CHUNK_PEOPLE):
+        member = kinds[start : start + CHUNK_PEOPLE, columns] == levels
         x = np.column_stack([np.ones(len(member)), member])
         highest = max(highest, np.einsum("ij,ij->i", x @ inverse, x).max())
     return round(1 / highest, 3)
