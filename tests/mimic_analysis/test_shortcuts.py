@@ -19,7 +19,7 @@ def test_the_saturated_information_gives_the_anchored_fits_figures(model, shape,
     monkeypatch.setattr(estimation, "NEAR_MOST_UNDER_DESIGN", estimation.NEAR_MOST)
     weights = None if sample.design is None else pd.Series(sample.design.weights)
     with monkeypatch.context() as patch:
-        patch.delattr(estimation, "maximise")  # So the shortcut must serve.
+        patch.delattr(estimation, "Maximiser")  # So the shortcut must serve.
         quick = difpipe.mimic_details(*sample.frames(), model=model, weights=weights)
     monkeypatch.setattr(estimation, "NEAR_RMS", 0)
     full = difpipe.mimic_details(*sample.frames(), model=model, weights=weights)

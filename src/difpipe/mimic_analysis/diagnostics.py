@@ -29,7 +29,7 @@ MOST_RESIDUAL_CELLS = 2**23
 def diagnose(sample: Sample, fits: Fits) -> pd.DataFrame:
     notes = sample_notes(sample, fits.settings, fits.single)
     if not fits.single or any(part.problem for part in fits.parts):
-        likelihoods = LaidOut.of(sample).likelihoods(fits.settings, fits.single)
+        likelihoods = LaidOut.of(sample).likelihoods(fits)
         for likelihood, fit in zip(likelihoods, fits.parts, strict=True):
             notes += fit_notes(likelihood, fit, fits.single)
     return notes_table(notes)

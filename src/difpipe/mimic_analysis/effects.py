@@ -47,7 +47,7 @@ def test_items(
 ) -> MimicResult:
     """Without `details`, the impact, the curves and the effect on the test are empty."""
     figures: list[tuple[Columns, ...]] = []
-    likelihoods = LaidOut.of(sample).likelihoods(fits.settings, fits.single)
+    likelihoods = LaidOut.of(sample).likelihoods(fits)
     with threads_for(sample):
         for likelihood, fit, selection in zip(likelihoods, fits.parts, choice.selections(fits), strict=True):
             outcome = Outcome(likelihood, fit, selection, strategy_of(method).whole_items, classes)

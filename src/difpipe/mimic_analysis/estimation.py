@@ -5,7 +5,7 @@ import numpy as np
 from difpipe.anchors.selection import Effects
 from difpipe.core.arrays import Array
 from difpipe.core.classes import two_sided_p
-from difpipe.models.estimation.anchored import Maximum, maximise
+from difpipe.models.estimation.anchored import Maximiser, Maximum
 from difpipe.models.estimation.distance import Distance
 from difpipe.models.estimation.fitting import Fit
 from difpipe.models.estimation.restriction import Restriction
@@ -58,7 +58,7 @@ class AnchoredFit:
         return self.values[self.index.shift] - np.outer(self.values[self.index.slope], self.impact)
 
     def _search(self, likelihood: Likelihood, values: Array, impact: Array) -> Maximum:
-        maximum = maximise(likelihood, values, self._anchors, impact)
+        maximum = Maximiser(likelihood, values, self._anchors, impact).reach()
         if not maximum.converged:
             raise np.linalg.LinAlgError("the fit did not converge")
         return maximum

@@ -48,22 +48,24 @@ class LaidOut(Sample):
     def of(cls, sample: Sample) -> LaidOut:
         return sample if isinstance(sample, cls) else cls(sample.responses, sample.groups, sample.design)
 
-    def joint(self, settings: FitSettings) -> Likelihood:
+    def joint(self, settings: FitSettings, fit: Fit | None = None) -> Likelihood:
+        """An all-variable `fit` has counted the responses already."""
         if not self._joint or self._joint[0].settings != settings.simplest:
-            self.keep(Likelihood(Sample(self.responses, self.groups, self.design), settings))
+            sample = Sample(self.responses, self.groups, self.design)
+            self.keep(Likelihood(sample, settings, fit.counts if fit else None))
         return self._joint[0]
 
     def keep(self, joint: Likelihood) -> None:
         self._joint[:] = [joint]
 
-    def likelihoods(self, settings: FitSettings, single: bool) -> Iterator[Likelihood]:
-        """The one with all variables, or one for each variable alone."""
-        if not single:
-            yield self.joint(settings)
-            return
-        for column in range(len(self.groups.variables)):
-            alone = Sample(self.responses, one_variable(self.groups, column, settings), self.design)
-            yield Likelihood(alone, replace(settings, interactions=()))
+    def alone(self, settings: FitSettings, column: int, fit: Fit | None = None) -> Likelihood:
+        sample = Sample(self.responses, one_variable(self.groups, column, settings), self.design)
+        return Likelihood(sample, replace(settings, interactions=()), fit.counts if fit else None)
+
+    def likelihoods(self, fits: Fits) -> Iterator[Likelihood]:
+        """That of each part."""
+        for column, fit in enumerate(fits.parts):
+            yield self.alone(fits.settings, column, fit) if fits.single else self.joint(fits.settings, fit)
 
 
 def comparisons_of(sample: Sample, settings: FitSettings, single: bool) -> tuple[Comparison, ...]:
@@ -89,10 +91,11 @@ def fit_sample(
 
 
 def _fit_each_variable(sample: LaidOut, settings: FitSettings, fit: Fit | None) -> Iterator[Fit]:
-    for column, alone in enumerate(sample.likelihoods(settings, single=True)):
+    for column in range(len(sample.groups.variables)):
+        alone = sample.alone(settings, column)
         if fit is None or fit.problem:
             yield fit_likelihood(alone)
             continue
-        joint = sample.joint(settings)
+        joint = sample.joint(settings, fit)
         start = start_from_joint(alone, joint, fit.values, column)
         yield fit_likelihood(alone, start, guide_from_joint(alone, joint, fit, column))

@@ -29,7 +29,7 @@ def describe_items(sample: Sample, fits: Fits) -> pd.DataFrame:
         n[booklet.items] += (booklet.scores() >= 0).sum(axis=0)
     figures, thresholds = np.full((4, len(items)), np.nan), np.full((len(items), 1), np.nan)
     if fit.saturated is not None and not fits.single:
-        likelihood, saturated = LaidOut.of(sample).joint(fits.settings), fit.saturated
+        likelihood, saturated = LaidOut.of(sample).joint(fits.settings, fit), fit.saturated
         impact = rough_impact(saturated.slope, saturated.shift, saturated.anchorable)
         figures, thresholds = _figures(likelihood, fit.values, impact)
         figures[:, (likelihood.model.span == 0) | (n < FEWEST)] = np.nan

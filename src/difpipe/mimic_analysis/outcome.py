@@ -121,8 +121,8 @@ class Outcome:
             binary_class(self.classes, delta, delta_se, p, df),
         )
         return {
-            "n_reference": self.fit.n_reference,
-            "n_focal": self.fit.n_focal,
+            "n_reference": self.fit.counts.n_reference,
+            "n_focal": self.fit.counts.n_focal,
             "estimate": estimate,
             "se": se,
             "df": df + blank,

@@ -45,7 +45,7 @@ def test_slopes(sample: Sample, fits: Fits, classes: ClassRules = ETS) -> pd.Dat
     `size_se` is the SE of λ on that scale, so that `size` with the sign of λ is about normal.
     """
     settings = replace(fits.settings, model=MODELS[fits.settings.model].with_free_slopes, spread="free")
-    likelihood = LaidOut.of(sample).joint(settings)
+    likelihood = LaidOut.of(sample).joint(settings, None if fits.single else fits.parts[0])
     fit = fits.parts[0] if fits.settings == settings and not fits.single else fit_likelihood(likelihood)
     ratio, se, size, size_se = np.full((4, *fit.status.shape), np.nan)
     if fit.saturated is not None and isinstance(likelihood.known, Quadrature):

@@ -16,7 +16,7 @@ from difpipe.models.cases import Rows, build_rows, in_tiny_groups, usable
 from difpipe.models.covariates import covariates_of
 from difpipe.models.engine import Engine
 from difpipe.models.information.thinning import thin_rows
-from difpipe.models.items.counts import count_items
+from difpipe.models.items.counts import ItemCounts, count_items
 from difpipe.models.items.model import ItemModel
 from difpipe.models.measurement import FIXED_SD
 from difpipe.models.parameters import Parameters
@@ -37,24 +37,20 @@ SCORE_CELLS_AT_ONCE, FEWEST_ROWS_AT_ONCE = 2**22, 2048
 class Likelihood:
     """Σ_i w_i log Σ_x P(x | known groups) L(y_i | x), less half of Σ precision × (value − centre)².
 
-    Where the settings leave a choice, it is that of the simpler model.
+    Where the settings leave a choice, it is that of the simpler model. `counts` are those of an earlier
+    likelihood of the same people.
     """
 
-    def __init__(self, sample: Sample, settings: FitSettings) -> None:
+    def __init__(self, sample: Sample, settings: FitSettings, counts: ItemCounts | None = None) -> None:
         self.sample = sample
         self.covariates = covariates_of(sample.groups, settings.interactions)
         weights = usable(sample.groups, settings.unknown == "keep") * 1.0
         if sample.design is not None:
             weights *= sample.design.weights
             weights *= np.count_nonzero(weights) / max(weights.sum(), 1e-300)
-        count = partial(count_items, sample.responses, sample.groups.codes, self.covariates)
-        self.item_counts = count(weights)
-        if (tiny := in_tiny_groups(sample.groups, settings.min_group).any(axis=1)).any():
-            # Such a group is left out of the fit, but its own rows still give its size.
-            weights[tiny] = 0
-            fitted = count(weights)
-            sizes = np.where(fitted.n_focal.any(axis=0), fitted.n_focal, self.item_counts.n_focal)
-            self.item_counts = replace(fitted, n_focal=sizes)
+        tiny = in_tiny_groups(sample.groups, settings.min_group).any(axis=1)
+        self.item_counts = counts or self._count(weights, tiny)
+        weights[tiny] = 0
         self.included = weights > 0
         self.status = self.item_counts.status(settings.min_group, self.covariates.parents)
         self.rows = build_rows(sample.groups, self.covariates, weights)
@@ -63,6 +59,15 @@ class Likelihood:
             [np.bincount(r.pattern, r.weight * r.share, len(self.x)) for r in self.rows], axis=0
         )
         self._set_model(settings.simplest)
+
+    def _count(self, weights: Array, tiny: Array) -> ItemCounts:
+        """A tiny group is left out of the fit, but its own rows still give its size."""
+        count = partial(count_items, self.sample.responses, self.sample.groups.codes, self.covariates)
+        fitted = count(weights * ~tiny)
+        if not tiny.any():
+            return fitted
+        sizes = np.where(fitted.n_focal.any(axis=0), fitted.n_focal, count(weights).n_focal)
+        return replace(fitted, n_focal=sizes)
 
     def under(self, **choices: Any) -> Likelihood:
         """That of the same people under another `model`, `ability` or `spread`."""
@@ -242,8 +247,10 @@ class Likelihood:
         engines = [engine for engine, _ in self.informing(values)] + ([self.summed] if self.summed else [])
         blocks = sum(engine.curvature(values, engine.rows.weight * engine.rows.share) for engine in engines)
         _, pull, precision = self.prior(values)
-        # Near 0, the likelihood of an asymptote's logit bends as much as it pulls against the prior.
-        precision[self.index.extra] += np.maximum(pull[self.index.extra], 0)
+        if self.has_ridges:
+            # For an asymptote near 0 or a group at chance, the likelihood bends as much as the prior pulls.
+            for logits in (self.index.extra, self.index.shift):
+                precision[logits] += np.maximum(pull[logits], 0)
         return blocks + precision[self.index.item, None] * np.eye(self.index.item.shape[1])
 
     def information(self, values: Array) -> Array:

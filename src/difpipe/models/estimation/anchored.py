@@ -10,12 +10,14 @@ from scipy.linalg import cho_solve
 
 from difpipe.core.arrays import Array
 from difpipe.models.algebra import cholesky
-from difpipe.models.estimation.ascent import Preconditioner, ascend
+from difpipe.models.estimation.ascent import Ascent, Preconditioner
 from difpipe.models.likelihood import Likelihood
 from difpipe.models.parameters import SLOPE
 from difpipe.models.quadrature.population import shape_information
 
-Closeness = Literal["rough", "usual", "fine"]
+Closeness = Literal["rough", "telling", "usual", "fine"]
+# Squared distances from the maximum, in SEs over all parameters. A telling fit serves for tests of misfit.
+SHORT_OF = {"rough": 1.0, "telling": 0.1}
 
 NEWTON_REACH = 2e-3  # From this near, in logits, the caller's Newton step ends the search.
 RIDGE_TOLERANCE = 0.01  # Along a ridge the last tenth of an SE is slow, and the Newton step takes it.
@@ -61,6 +63,9 @@ class _Anchored:
         gradient[index.shift] -= held
         gradient[index.slope] += held @ impact
         return self.last_total, gradient
+
+    def regrid(self, point: Array) -> bool:
+        return self.likelihood.adapt(self.split(point)[0])
 
     def precondition(self, point: Array) -> Preconditioner:
         """The guide serves until the search has moved far from its start."""
@@ -146,43 +151,33 @@ def _guided_step(factor: Array, gradient: Array) -> Array:
     return step
 
 
-def maximise(
-    likelihood: Likelihood,
-    values: Array,
-    anchors: Array,
-    impact: Array,
-    closeness: Closeness = "usual",
-    guide: Array | None = None,
-) -> Maximum:
+class Maximiser:
     """`guide` is about the information of the live parameters, for a fit without anchors."""
-    problem = _Anchored(likelihood, anchors, guide)
-    point = np.concatenate([values, impact])
-    likelihood.adapt(problem.split(point)[0])
 
-    def regrid(at: Array) -> bool:
-        return likelihood.adapt(problem.split(at)[0])
-
-    # About 1e-4 logits, and never more than 3% of an SE. A rough fit is within one SE, over all parameters.
-    tolerance = float(np.clip(1e-9 * likelihood.mass.sum(), 1e-6, 1e-3))
-    near = NEWTON_REACH if likelihood.in_logits and closeness != "fine" else 0.0
-    if closeness == "rough":
-        tolerance = 1.0
-    elif closeness == "usual" and likelihood.has_ridges:
-        tolerance = RIDGE_TOLERANCE * max(likelihood.mass.sum() / PRECISE_ENOUGH, 1)
-    stale, index = np.full(len(point), STALE), likelihood.index
-    if likelihood.has_ridges:
-        stale[index.extra] = stale[index.slope] = STALE_GUIDE if problem.guides_itself else STALE_ON_RIDGE
-    with np.errstate(all="ignore"):  # A step too far overflows, and is halved.
-        point, converged = ascend(
-            problem.evaluate,
-            problem.precondition,
-            regrid,
-            point,
-            tolerance,
-            near,
-            stale,
-            drifts=not likelihood.has_ridges,
+    @np.errstate(all="ignore")
+    def __init__(
+        self, likelihood: Likelihood, values: Array, anchors: Array, impact: Array, guide: Array | None = None
+    ) -> None:
+        self._problem = problem = _Anchored(likelihood, anchors, guide)
+        point = np.concatenate([values, impact])
+        problem.regrid(point)
+        stale, index = np.full(len(point), STALE), likelihood.index
+        if likelihood.has_ridges:
+            stale[index.extra] = stale[index.slope] = STALE_GUIDE if problem.guides_itself else STALE_ON_RIDGE
+        self._ascent = Ascent(
+            problem.evaluate, problem.precondition, problem.regrid, point, stale, not likelihood.has_ridges
         )
-    values, impact = problem.split(point)
-    total = problem.last_total - likelihood.prior(values)[0]
-    return Maximum(values, impact, problem.last_gradient, total, converged)
+
+    @np.errstate(all="ignore")  # A step too far overflows, and is halved.
+    def reach(self, closeness: Closeness = "usual") -> Maximum:
+        """Asked again, it goes on from where it stopped."""
+        problem, likelihood = self._problem, self._problem.likelihood
+        # About 1e-4 logits, and never more than 3% of an SE.
+        tolerance = float(np.clip(1e-9 * likelihood.mass.sum(), 1e-6, 1e-3))
+        if closeness != "fine" and likelihood.has_ridges:
+            tolerance = RIDGE_TOLERANCE * max(likelihood.mass.sum() / PRECISE_ENOUGH, 1)
+        near = NEWTON_REACH if likelihood.in_logits and closeness != "fine" else 0.0
+        converged = self._ascent.climb(max(tolerance, SHORT_OF.get(closeness, 0)), near)
+        values, impact = problem.split(self._ascent.point)
+        total = problem.last_total - likelihood.prior(values)[0]
+        return Maximum(values, impact, problem.last_gradient, total, converged)

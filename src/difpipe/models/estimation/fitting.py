@@ -11,8 +11,9 @@ from difpipe.models.algebra import profile_in, profile_out, solve_profiled
 from difpipe.models.estimation.anchored import Maximum
 from difpipe.models.estimation.distance import Distance
 from difpipe.models.estimation.restriction import Restriction
-from difpipe.models.estimation.search import maximise_from, maximise_saturated, search
+from difpipe.models.estimation.search import from_afar, from_start, search
 from difpipe.models.information.sandwich import design_effects, score_deviations
+from difpipe.models.items.counts import ItemCounts
 from difpipe.models.likelihood import STEEPEST_SLOPE, Likelihood
 from difpipe.models.parameters import SLOPE
 from difpipe.models.saturated import SaturatedFit, rough_impact
@@ -28,7 +29,7 @@ WIDEST_SE = 5.0  # In logits. Beyond it the prior, not the data, gives the shift
 
 @dataclass(frozen=True)
 class Fit:
-    """`status`, `n_reference`, `n_focal`, `df` and `design_effects` are (items, comparisons).
+    """`status`, `df` and `design_effects` are (items, comparisons).
 
     A design effect is the design-based over the model-based variance, testing against all other items.
     `item_covariance` is that of Parameters, and `profiled` is what `saturated.information` lacks of the
@@ -38,8 +39,7 @@ class Fit:
 
     values: Array
     status: Array
-    n_reference: Array
-    n_focal: Array
+    counts: ItemCounts
     df: Array
     saturated: SaturatedFit | None = None
     design_effects: Array = field(default_factory=lambda: np.empty(0))
@@ -77,9 +77,8 @@ def fit_likelihood(likelihood: Likelihood, start: Array | None = None, guide: Ar
     """A `start` is near the maximum, and a `guide` near the information there."""
     if problem := obstacle(likelihood):
         return _failed(likelihood, likelihood.start, Status.NOT_IDENTIFIED, problem)
-    if start is None:
-        return _conclude(likelihood, maximise_saturated(likelihood))
-    return _conclude(likelihood, maximise_from(likelihood, start, guide=guide))
+    maximiser = from_afar(likelihood) if start is None else from_start(likelihood, start, guide)
+    return _conclude(likelihood, maximiser.reach())
 
 
 def obstacle(likelihood: Likelihood) -> str:
@@ -102,20 +101,15 @@ def _conclude(likelihood: Likelihood, maximum: Maximum, is_fine: bool = False) -
         return _summarise(likelihood, maximum, likelihood.degrees_of_freedom())
     except np.linalg.LinAlgError:
         if likelihood.has_ridges and not is_fine:  # The search may have stopped on a ridge's shoulder.
-            return _conclude(likelihood, maximise_from(likelihood, maximum.values, "fine"), is_fine=True)
+            return _conclude(likelihood, from_start(likelihood, maximum.values).reach("fine"), is_fine=True)
         return _failed(
             likelihood, maximum.values, Status.NOT_IDENTIFIED, "the data do not determine its parameters"
         )
 
 
 def _failed(likelihood: Likelihood, values: Array, why: Status, problem: str) -> Fit:
-    counts, status = (
-        likelihood.item_counts,
-        np.where(likelihood.status == Status.OK.value, why.value, likelihood.status),
-    )
-    return Fit(
-        values, status, counts.n_reference, counts.n_focal, likelihood.degrees_of_freedom(), problem=problem
-    )
+    status = np.where(likelihood.status == Status.OK.value, why.value, likelihood.status)
+    return Fit(values, status, likelihood.item_counts, likelihood.degrees_of_freedom(), problem=problem)
 
 
 def sound_slopes(likelihood: Likelihood, values: Array) -> Array:
@@ -126,7 +120,7 @@ def sound_slopes(likelihood: Likelihood, values: Array) -> Array:
 
 
 def _summarise(likelihood: Likelihood, maximum: Maximum, df: Array) -> Fit:
-    index, item_counts, values = likelihood.index, likelihood.item_counts, maximum.values.copy()
+    index, values = likelihood.index, maximum.values.copy()
     full = likelihood.information(values)
     slope, shift = values[index.slope], values[index.shift]
     own = index.item_covariance(full)
@@ -154,7 +148,7 @@ def _summarise(likelihood: Likelihood, maximum: Maximum, df: Array) -> Fit:
         slope[:], shift[:] = values[index.slope], values[index.shift]
     lost = (likelihood.status == Status.OK.value) & ~(estimable & anchorable.any(axis=0))
     status = np.where(lost, Status.NOT_IDENTIFIED.value, likelihood.status)
-    return Fit(values, status, item_counts.n_reference, item_counts.n_focal, df, fit, each, own, profiled)
+    return Fit(values, status, likelihood.item_counts, df, fit, each, own, profiled)
 
 
 def _variance_ratios(likelihood: Likelihood, values: Array, information: Array, anchorable: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from difpipe.core.arrays import Array
-from difpipe.models.estimation.anchored import Closeness, Maximum, maximise
+from difpipe.models.estimation.anchored import Closeness, Maximiser, Maximum
 from difpipe.models.estimation.misfit import find_misfit
 from difpipe.models.likelihood import Likelihood
 from difpipe.models.settings import WITH_GUESSING, FitSettings
@@ -14,27 +14,23 @@ THINNED_SHARE = 1 / 20
 DOUBTFUL_ASYMPTOTE = 0.14
 
 
-def maximise_from(
-    likelihood: Likelihood, start: Array, closeness: Closeness = "usual", guide: Array | None = None
-) -> Maximum:
+def from_start(likelihood: Likelihood, start: Array, guide: Array | None = None) -> Maximiser:
     anchors = np.zeros(likelihood.index.shift.shape, dtype=bool)
-    return maximise(likelihood, start, anchors, np.zeros(anchors.shape[1]), closeness, guide)
+    return Maximiser(likelihood, start, anchors, np.zeros(anchors.shape[1]), guide)
 
 
-def maximise_saturated(
-    likelihood: Likelihood, start: Array | None = None, closeness: Closeness = "usual"
-) -> Maximum:
+def from_afar(likelihood: Likelihood, start: Array | None = None) -> Maximiser:
     """A large sample is first fitted on a few of its people."""
     if start is None:
         start = likelihood.start
         if likelihood.model.simpler is not None:
             simpler = likelihood.under(model=likelihood.model.simpler, ability="normal")
-            start = _carried_over(simpler, maximise_saturated(simpler, closeness="rough"), likelihood)
+            start = _carried_over(simpler, from_afar(simpler).reach("rough"), likelihood)
     # An item that is constant among the few would send the linear model's residual variance to zero.
     if likelihood.in_logits and (thinned := likelihood.thinned(THINNED_SHARE)):
-        first = maximise_from(thinned, start, closeness="rough")
+        first = from_start(thinned, start).reach("rough")
         start = first.values if first.converged else start
-    return maximise_from(likelihood, start, closeness)
+    return from_start(likelihood, start)
 
 
 class Maximised(NamedTuple):
@@ -45,24 +41,28 @@ class Maximised(NamedTuple):
 def search(likelihood: Likelihood, asked: FitSettings, closeness: Closeness = "usual") -> Maximised:
     """From the likelihood of `asked.simplest`, the model that the data call for, at its maximum."""
     if not asked.chooses_model:
-        return Maximised(likelihood, maximise_saturated(likelihood, closeness=closeness))
+        return Maximised(likelihood, from_afar(likelihood).reach(closeness))
 
     def enrich(simpler: Maximised, **choices: str) -> Maximised:
         richer = simpler.likelihood.under(**choices)
-        return Maximised(richer, maximise_saturated(richer, _carried_over(*simpler, richer), closeness))
+        return Maximised(richer, from_afar(richer, _carried_over(*simpler, richer)).reach(closeness))
 
     likelihood = likelihood.under(ability="normal")
-    best = logistic = Maximised(likelihood, maximise_saturated(likelihood, closeness=closeness))
+    maximiser = from_afar(likelihood)
+    best = logistic = Maximised(likelihood, maximiser.reach("rough" if closeness == "rough" else "telling"))
     misfit = find_misfit(likelihood, logistic.maximum.values)
     if misfit.guessing:
         best = _likelier(logistic, enrich(logistic, model=WITH_GUESSING))
         if best is not logistic and asked.chooses_ability:
             misfit = find_misfit(best.likelihood, best.maximum.values)
+    guessed = best is not logistic
+    if not guessed and logistic.maximum.converged:
+        best = Maximised(likelihood, maximiser.reach(closeness))
     if asked.ability != "flexible" and not (asked.chooses_ability and misfit.shape):
         return best
     flexible = enrich(best, ability="flexible")
     # Skew can pass for guessing, and the asymptotes then fall once it is in the model.
-    if best is not logistic and _median_asymptote(flexible) < DOUBTFUL_ASYMPTOTE:
+    if guessed and _median_asymptote(flexible) < DOUBTFUL_ASYMPTOTE:
         flexible = _likelier(enrich(logistic, ability="flexible"), flexible)
     # Among items that nearly repeat each other, a flexible ability can turn into their common score.
     is_sound = flexible.maximum.converged and _at_ceiling(flexible) <= _at_ceiling(best)

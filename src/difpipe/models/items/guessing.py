@@ -18,8 +18,9 @@ USUAL_ASYMPTOTE, ASYMPTOTE_SD = 0.18, 1.0  # The prior is normal on logit g.
 # Where a group answers at chance, the likelihood is flat all the way down in η, so these priors are felt.
 USUAL_SLOPE, SLOPE_SD, LOCATION_SD = 1.3, 1.0, 4.0
 WIDEST_PREDICTOR = 30.0
-# At the start, at most this share of an item's right answers is luck, and no item is harder than this.
-MOST_BY_LUCK, LEAST_ABOVE_CHANCE = 0.8, 0.08
+# At the start, at most this share of an item's right answers is luck, and no slope is raised beyond this.
+MOST_BY_LUCK, STEEPEST_START = 0.65, 3.0
+LOW_ABILITY, LEAST_FLOOR = -1.5, 0.03  # Nor is an asymptote above the logistic curve there, or this.
 
 
 class GuessingCurves(ItemCurves):
@@ -72,7 +73,8 @@ class Guessing(PartialCredit):
         self._start_asymptotes(index, values)
 
     def _start_asymptotes(self, index: Parameters, values: Array) -> Array:
-        g = np.clip(self.counts.moments[0] * MOST_BY_LUCK, 1e-4, USUAL_ASYMPTOTE)
+        floor = expit(values[index.intercept] + LOW_ABILITY * values[index.slope]).clip(LEAST_FLOOR)
+        g = np.minimum(self.counts.moments[0] * MOST_BY_LUCK, floor).clip(1e-4, USUAL_ASYMPTOTE)
         binary = self.span <= 1
         values[index.extra[binary, 0]] = np.where(self.guessable, logit(g), ABSENT)[binary]
         return g
@@ -80,8 +82,9 @@ class Guessing(PartialCredit):
     def refine_start(self, index: Parameters, values: Array) -> None:
         """Give each curve the height and rise of the logistic one, where that is at the item's mean."""
         g = self._start_asymptotes(index, values)[self.guessable]
-        p = np.clip(self.counts.moments[0][self.guessable], g + LEAST_ABOVE_CHANCE, 0.99)
-        steeper = p * (1 - g) / (p - g)
+        p = np.clip(self.counts.moments[0][self.guessable], g / MOST_BY_LUCK, 0.99)
+        slope = np.abs(values[index.slope[self.guessable]]).clip(0.1, STEEPEST_START)
+        steeper = np.minimum(p * (1 - g) / (p - g), STEEPEST_START / slope)
         intercept = index.intercept[self.guessable]
         values[intercept] -= logit(p)
         values[index.item[self.guessable, : 1 + index.location.shape[1]]] *= steeper[:, None]
