@@ -1,6 +1,7 @@
 """Time difpipe beside its peers, and write the table in README.md. Exits with 1 if a target is missed."""
 
 import argparse
+import compileall
 import importlib
 import os
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 from benchmarks import table
 from benchmarks.harness import thread_settings
 from difpipe import DifWarning
+from difpipe.workflow.software import PACKAGE
 
 
 def main() -> int:
@@ -25,6 +27,7 @@ def main() -> int:
 
     # Thread pools read these when they load, which is when a benchmark is imported.
     os.environ.update(thread_settings())
+    compileall.compile_dir(PACKAGE, quiet=1)  # As installing does, and as the release is.
     warnings.simplefilter("ignore", DifWarning)
     print(table.hardware(), "", *table.HEADER, sep="\n", flush=True)
     failed = False

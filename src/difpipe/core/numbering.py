@@ -75,6 +75,14 @@ def examples_of(numbers: Array) -> Array:
     return examples
 
 
+def slots_of(flags: Array, length: int) -> Array:
+    """(rows, length) the columns of each row's true flags, padded with one whose flag is false."""
+    rows, columns = np.divmod(np.flatnonzero(flags), flags.shape[1])
+    slots = np.repeat(flags.argmin(axis=1)[:, None], length, axis=1)
+    slots[rows, np.arange(len(rows)) - np.searchsorted(rows, rows)] = columns
+    return slots
+
+
 def adder_for(row: Array, n_rows: int, factors: Array) -> csc_array:
     """The (rows, people) matrix whose product with a person's values adds them, times a factor, to a row."""
     return csc_array((factors, row, np.arange(len(row) + 1)), shape=(n_rows, len(row)))

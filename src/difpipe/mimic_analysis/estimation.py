@@ -65,15 +65,10 @@ class AnchoredFit:
 
     def _fit_concave(self, likelihood: Likelihood, values: Array, impact: Array) -> None:
         # Newton steps alone fail among the many thinly answered items of a large model.
-        fit = self._fit
-        is_near, is_large = _is_near(likelihood, fit, values), _is_large(likelihood)
+        is_near, is_large = _is_near(likelihood, self._fit, values), _is_large(likelihood)
         if is_large or not (is_near and self._settle_nearby(likelihood, values, impact)):
             maximum = self._search(likelihood, values, impact)
-            self._expand(
-                fit.information() if is_near and is_large else likelihood.information(maximum.values),
-                maximum.values,
-                maximum.impact,
-            )
+            self._expand(maximum.values, maximum.impact, anew=not (is_near and is_large))
             self._step(maximum.gradient)
 
     def _search_ridges(self, likelihood: Likelihood, values: Array, impact: Array) -> None:
@@ -82,7 +77,7 @@ class AnchoredFit:
         So SEs take the saturated fit's information, and an anchor is freed by minimum distance from that fit.
         """
         maximum, saturated, index = self._search(likelihood, values, impact), self._fit.values, self.index
-        self._expand(self._fit.information(), saturated, maximum.impact)
+        self._expand(saturated, maximum.impact)
         self.values = maximum.values.copy()
         if self._step(maximum.gradient) > LONGEST_RIDGE_STEP:
             self.values, self.impact = maximum.values, maximum.impact
@@ -93,7 +88,7 @@ class AnchoredFit:
         """Newton steps on the saturated fit's information, from its minimum-distance solution."""
         assert self._fit.saturated is not None
         rows, left = self._fit.profiled, self._fit.saturated.information
-        self._expand(self._fit.information(), values, impact)
+        self._expand(values, impact)
         back = (self._fit.values - values)[: self.index.n_live]
         gradient = rows @ back @ rows
         gradient[len(rows) :] += left @ back[len(rows) :]
@@ -103,12 +98,16 @@ class AnchoredFit:
             self._step(likelihood.evaluate(self.values)[1]) < SETTLED for _ in range(MOST_NEWTON_STEPS)
         )
 
-    def _expand(self, information: Array, values: Array, impact: Array) -> None:
-        """Take the likelihood as quadratic about this point."""
+    def _expand(self, values: Array, impact: Array, anew: bool = False) -> None:
+        """Take the likelihood as quadratic about this point, with its information or the saturated fit's."""
+        assert self._fit.saturated is not None
         self.values, self.impact = values.copy(), impact.copy()
-        self._item_covariance = self.index.item_covariance(information)
+        information = self._likelihood.information(values) if anew else self._fit.saturated.information
+        self._item_covariance = self.index.item_covariance(information) if anew else self._fit.item_covariance
         self._distance = Distance(information, values[self.index.slope], impact, self._anchors)
         del information  # The largest array of a fit.
+        if not anew:
+            self._distance.restore(self._fit.profiled)
         self._restriction = Restriction(self._distance, self._anchors)
 
     def _step(self, gradient: Array) -> float:

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import cho_solve, lapack, solve_triangular
 
 from difpipe.core.arrays import Array
 
@@ -41,18 +41,11 @@ def profile_out(information: Array, count: int) -> tuple[Array, Array]:
     return rows, np.subtract(information[count:, count:], taken, out=taken)
 
 
-def profile_in(rows: Array, left: Array) -> Array:
-    """The information that `profile_out` split."""
-    information = rows.T @ rows
-    information[len(rows) :, len(rows) :] += left
-    return information
-
-
-def solve_profiled(rows: Array, covariance: Array, gradient: Array) -> Array:
-    """The Newton step, from the `rows` of `profile_out` and the inverse of what it left."""
+def solve_profiled(rows: Array, left: Array, gradient: Array) -> Array:
+    """The Newton step, from what `profile_out` returns. Raises LinAlgError unless that leads to a maximum."""
     root, coupling = rows[:, : len(rows)], rows[:, len(rows) :]
     whitened = solve_triangular(root, gradient[: len(rows)], trans="T", check_finite=False)
-    step = covariance @ (gradient[len(rows) :] - whitened @ coupling)
+    step = cho_solve((cholesky(left), True), gradient[len(rows) :] - whitened @ coupling, check_finite=False)
     return np.concatenate([solve_triangular(root, whitened - coupling @ step, check_finite=False), step])
 
 

@@ -15,7 +15,7 @@ from difpipe.models.items.counts import ItemCounts
 
 # A set of answered items gets its own block when it has this many people, or saves this many cells.
 OWN_BLOCK_PEOPLE = 2000
-OWN_BLOCK_SAVING = 5000
+OWN_BLOCK_SAVING, FEWEST_IN_BLOCK = 5000, 30
 CHUNK_CELLS = 2**18  # Small enough to stay in the processor's cache.
 SMALL_CHUNK_CELLS = 2**13  # In a smaller chunk, double precision and more nodes cost next to nothing.
 FEWEST_CHUNK_ROWS = 256
@@ -89,21 +89,23 @@ def split_blocks(responses: Responses, rows: Rows, item_counts: ItemCounts) -> I
         items = booklet.items[columns]
         if not len(items):
             continue
-        codes = np.ascontiguousarray(booklet.codes).take(place[rows.person[members]], axis=0)
+        codes, places = np.ascontiguousarray(booklet.codes), place[rows.person[members]]
+        if not np.array_equal(places, np.arange(len(codes))):
+            codes = codes.take(places, axis=0)
         if not np.array_equal(items, booklet.items):
             codes = codes.take(columns, axis=1)
         scores = Booklet(booklet.name, members, items, codes).scores()
         answered = scores >= 0 if scores.min() < 0 else None
         if item_counts.lowest.any():
-            scores -= item_counts.lowest[items].astype(np.int8)
+            scores = scores - item_counts.lowest[items].astype(np.int8)
         if answered is None:
             yield Block(items, members, scores, None)
             continue
-        scores *= answered
+        scores = scores * answered
         for _, part in _members(_large_sets(answered)):
-            mask = answered[part]
-            used = mask.any(axis=0)
-            mask, kept = mask.compress(used, axis=1), scores[part].compress(used, axis=1)
+            mask, kept = answered[part], scores[part]
+            if not (used := mask.any(axis=0)).all():
+                mask, kept = mask.compress(used, axis=1), kept.compress(used, axis=1)
             if used.any():
                 yield Block(items[used], members[part], kept, None if mask.all() else mask)
 
@@ -124,8 +126,9 @@ def _large_sets(answered: Array) -> Array:
     """Label the rows by their set of answered items, with 0 for all the small sets together."""
     numbers, examples = number_rows(answered)
     sizes = np.bincount(numbers)
-    saving = sizes * (~answered[examples]).sum(axis=1)
-    large = (sizes >= OWN_BLOCK_PEOPLE) | ((saving >= OWN_BLOCK_SAVING) & (sizes >= 30))
+    large = sizes >= FEWEST_IN_BLOCK
+    saving = sizes[large] * (~answered[examples[large]]).sum(axis=1)
+    large[large] = (sizes[large] >= OWN_BLOCK_PEOPLE) | (saving >= OWN_BLOCK_SAVING)
     return (np.cumsum(large) * large)[numbers]
 
 

@@ -204,7 +204,8 @@ class _Reader:
 
     def open(self, table: str) -> pq.ParquetFile:
         is_main = self.metadata.get(b"main") == table.encode()
-        return pq.ParquetFile(_file(self.path, MAIN if is_main else table), page_checksum_verification=True)
+        path = _file(self.path, MAIN if is_main else table)
+        return pq.ParquetFile(path, page_checksum_verification=True, pre_buffer=False)
 
     def read(self, table: str) -> pa.Table:
         with self.open(table) as file:
@@ -249,5 +250,6 @@ class _Reader:
             start = 0
             for number in range(file.num_row_groups):
                 group = file.read_row_group(number, names, use_threads=False)
-                array[start : start + len(group)] = np.array([group[name].to_numpy() for name in names]).T
+                columns = [group[name].to_numpy() for name in names]
+                array[start : start + len(group)].T[:] = columns if names[1:] else columns[0]
                 start += len(group)

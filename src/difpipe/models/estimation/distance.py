@@ -27,6 +27,15 @@ class Distance:
         self.precision = self.coupling.T @ self.coupling
         np.subtract(information[self.first_shift :, self.first_shift :], self.precision, out=self.precision)
 
+    def restore(self, profiled: Array) -> None:
+        """Put first the parameters that `profile_out` took from the information, given their rows."""
+        count = len(profiled)
+        root = np.zeros((count + len(self.root),) * 2, order="F")
+        root[:count, :count], root[count:, count:] = profiled[:, :count].T, self.root
+        root[count:, :count] = self._lift(profiled[:, count:].T)
+        self.root, self.first_shift = root, count + self.first_shift
+        self.coupling = np.vstack([profiled[:, self.first_shift :], self.coupling])
+
     def _lift(self, gradients: Array) -> Array:
         """Gradients (parameters, n) as gradients of the other parameters, the slopes and the impact."""
         shifts = gradients[self.first_shift :].reshape(len(self.slope), len(self.impact), -1)

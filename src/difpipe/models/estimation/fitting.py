@@ -7,7 +7,7 @@ import numpy as np
 from difpipe.core.arrays import Array
 from difpipe.core.sample import Sample
 from difpipe.core.tables import Status
-from difpipe.models.algebra import profile_in, profile_out, solve_profiled
+from difpipe.models.algebra import profile_out, solve_profiled
 from difpipe.models.estimation.anchored import Maximum
 from difpipe.models.estimation.distance import Distance
 from difpipe.models.estimation.restriction import Restriction
@@ -46,11 +46,6 @@ class Fit:
     item_covariance: Array = field(default_factory=lambda: np.empty(0))
     profiled: Array = field(default_factory=lambda: np.empty(0))
     problem: str = ""
-
-    def information(self) -> Array:
-        """That of all live parameters."""
-        assert self.saturated is not None
-        return profile_in(self.profiled, self.saturated.information)
 
     def information_at(self, places: Array) -> Array:
         """The information of the live parameters at these positions, given all the others."""
@@ -141,8 +136,7 @@ def _summarise(likelihood: Likelihood, maximum: Maximum, df: Array) -> Fit:
     profiled, left = profile_out(full, index.slope[0])
     fit = SaturatedFit(slope, shift, left, estimable, anchorable, design_effect)
     del full  # The largest array of a fit.
-    # The last Newton step. The covariance raises unless the point is a true maximum.
-    step = solve_profiled(profiled, fit.covariance, maximum.gradient[: index.n_live])
+    step = solve_profiled(profiled, left, maximum.gradient[: index.n_live])
     if np.abs(step).max() < LONGEST_LAST_STEP * (RIDGE_STEPS if likelihood.has_ridges else 1):
         values[: index.n_live] += step
         slope[:], shift[:] = values[index.slope], values[index.shift]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from difpipe.core.arrays import Array
 from difpipe.models.algebra import cholesky
@@ -29,7 +29,7 @@ class Restriction:
         self.whitener = rows[:, self.free]
         if len(self.free):
             self.whitener = lapack.dtrtri(cholesky(self.whitener), lower=True, overwrite_c=True)[0]
-        rows[:, self.held] = self.whitener @ rows[:, self.held]
+            rows[:, self.held] = blas.dtrmm(1.0, self.whitener, rows[:, self.held], lower=True)
         rows[:, self.free] = self.whitener
         self.factor = rows
 

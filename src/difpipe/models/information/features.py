@@ -33,6 +33,13 @@ class Features:
             self._pairs[0] * self.size + self._pairs[1], terms[:, None] * self.size + terms
         )
 
+    def places(self, slots: Array, n_extras: int) -> Array:
+        """Where the slopes, extras and intercepts of some items (j, c) stand, or −1, and then the spread."""
+        table = np.full((2 + n_extras, self.n_items), -1)
+        table[self.basis, self.owner] = np.arange(len(self.owner))
+        own = table[[0, *range(2, 2 + n_extras), 1]][:, slots].reshape(-1, slots.shape[1])
+        return np.vstack([own, np.full(slots.shape[1], len(self.owner))])
+
     def parts(self, n_patterns: int) -> list[slice]:
         """Runs of patterns whose (features, features) blocks stay in the processor's cache."""
         step = max(BLOCK_CELLS // self.size**2, 1)

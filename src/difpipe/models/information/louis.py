@@ -10,6 +10,7 @@ import numpy as np
 lazy from scipy.sparse import csr_array
 
 from difpipe.core.arrays import Array
+from difpipe.core.numbering import slots_of
 
 FEWEST_SPARSE_FEATURES, SPARSE_SHARE = 300, 0.1
 
@@ -38,8 +39,9 @@ def minus_gram(factors: Array, width: int) -> Array:
         present = by_row[:, 0] != 0
         if present.sum(axis=2).max() < SPARSE_SHARE * size:
             blocks = np.empty((count, size, size), factors.dtype)
-            for each in zip(by_row, present, blocks, strict=True):
-                _minus_sparse_gram(*each)
+            for own, nonzero, block in zip(by_row, present, blocks, strict=True):
+                places = slots_of(nonzero, nonzero.sum(axis=1).max())
+                minus_sparse_gram(np.take_along_axis(own, places[None], 2).transpose(1, 2, 0), places, block)
             return blocks
     if factors.shape[1] < size:
         return (-factors).mT @ factors
@@ -47,15 +49,15 @@ def minus_gram(factors: Array, width: int) -> Array:
     return np.negative(blocks, out=blocks)
 
 
-def _minus_sparse_gram(factors: Array, present: Array, gram: Array) -> None:
-    """Of one pattern, whose rows answered few of the items: add up each row's own small product."""
-    size, (rows, features) = present.shape[1], np.divmod(np.flatnonzero(present), present.shape[1])
-    slots = np.arange(len(rows)) - np.searchsorted(rows, rows)
-    shape = len(present), slots.max(initial=0) + 1
-    places, own = np.zeros(shape, np.int32), np.zeros((*shape, len(factors)), factors.dtype)
-    places[rows, slots], own[rows, slots] = features, factors[:, rows, features].T
+def minus_sparse_gram(factors: Array, places: Array, gram: Array) -> None:
+    """Of rows that answered few of the items: add up each row's own small product, and put it in `gram`.
+
+    `factors` is (rows, slots, degrees), and `places` (rows, slots) are the features that they stand for.
+    """
+    factors, places, width = np.ascontiguousarray(factors), places.astype(np.int32), places.shape[1]
     # Feature by feature, so that each line of the result stays in the cache. A sparse array sums repeats.
-    order = np.argsort(features.astype(np.uint16), kind="stable")
-    lines = (-own @ own.mT).reshape(-1, shape[1]).take((rows * shape[1] + slots)[order], axis=0)
-    starts = (np.searchsorted(features[order], np.arange(size + 1)) * shape[1]).astype(np.int32)
-    csr_array((lines.ravel(), places.take(rows[order], axis=0).ravel(), starts), gram.shape).toarray(out=gram)
+    order = np.argsort(places.astype(np.uint16), axis=None, kind="stable")
+    lines = (-factors @ np.ascontiguousarray(factors.mT)).reshape(-1, width).take(order, axis=0)
+    starts = (np.searchsorted(places.take(order), np.arange(len(gram) + 1)) * width).astype(np.int32)
+    columns = places.take(order // width, axis=0)
+    csr_array((lines.ravel(), columns.ravel(), starts), gram.shape).toarray(out=gram)

@@ -11,8 +11,9 @@ import numpy as np
 lazy from scipy.sparse import csc_array
 
 from difpipe.core.arrays import Array
+from difpipe.core.numbering import slots_of
 from difpipe.models.information.features import Features
-from difpipe.models.information.louis import minus_gram, polynomials
+from difpipe.models.information.louis import minus_gram, minus_sparse_gram, polynomials
 from difpipe.models.items.probabilities import Probabilities
 from difpipe.models.layout import ScoredStack, Stack
 from difpipe.models.quadrature.posterior import ItemTerms, SufficientPosterior
@@ -44,12 +45,11 @@ class AdaptiveNodes:
         answered = None if chunk.answered is None else chunk.answered.reshape(scores.shape)
         # Where rows answered few of the items, each row keeps only its own, in `slots`.
         self.slots: Array | None = None
-        self.places: Array | None = None
         if answered is not None and chunk.length * 2 < self.n_items:
-            slots = _slots(answered, chunk.length)
+            slots = slots_of(answered, chunk.length)
             scores, answered = (np.take_along_axis(each, slots, axis=1) for each in (scores, answered))
             self.slots = np.ascontiguousarray(slots.T, dtype=np.int32)
-            self.places = self.slots * len(scores) + np.arange(len(scores), dtype=np.int32)
+            self.pattern_places = self.slots + np.arange(len(scores)) // chunk.rows.shape[1] * self.n_items
         self.scores = np.ascontiguousarray(scores.T)
         self.unanswered = None if answered is None else np.ascontiguousarray(~answered.T)
         self.mode: Array = np.zeros(len(scores), self.real)
@@ -99,12 +99,13 @@ class RowTerms:
     def __init__(self, terms: ItemTerms, own: AdaptiveNodes) -> None:
         self.block, real = terms, own.real
         self.slope, self.span = terms.slope.astype(real), terms.span.astype(real)
-        self.offset = terms.location.astype(real) @ own.x.T
         if own.slots is None:
+            self.offset = terms.location.astype(real) @ own.x.T
             self.steps = [step.astype(real) for step in terms.leading_steps]
         else:
             self.slope, self.span = self.slope[own.slots], self.span[own.slots]
-            self.offset = self.offset.take(own.places)
+            by_pattern = own.x[:: own.chunk.rows.shape[1]] @ terms.location.T.astype(real)
+            self.offset = by_pattern.take(own.pattern_places)
             self.steps = list(terms.steps.astype(real)[:, own.slots])
         if own.unanswered is not None:
             self.offset += own.unanswered * real(UNANSWERED)
@@ -188,12 +189,24 @@ class AdaptivePosterior(SufficientPosterior):
         """Half as many polynomials as there are nodes give SEs to a few parts in a thousand."""
         density = self.density
         root, degrees = np.sqrt(self.weight).astype(density.dtype), min(len(density) // 2, HIGHEST_DEGREE)
-        factors = np.empty((len(root), degrees, root.shape[1], features.size), density.dtype)
-        for degree, weights in enumerate(polynomials(density, self.nodes, degrees)):
-            factors[:, degree] = self.project(features, weights * root).T.reshape(*root.shape, -1)
-        return (
-            minus_gram(factors.reshape(len(root), -1, features.size)[part], root.shape[1]) for part in parts
-        )
+        terms = (self.terms(each * root) for each in polynomials(density, self.nodes, degrees))
+        if self._own.slots is None:
+            factors = np.empty((len(root), degrees, root.shape[1], features.size), density.dtype)
+            for degree, each in enumerate(terms):
+                factors[:, degree] = self.as_features(features, each).T.reshape(*root.shape, -1)
+            flat = factors.reshape(len(root), -1, features.size)
+            return (minus_gram(flat[part], root.shape[1]) for part in parts)
+        places = features.places(self._own.slots, len(self.probabilities.of_score) - 1)
+        own = np.array([np.concatenate(each) for each in terms]) * (places >= 0)
+        return (self._sparse_grams(own, np.maximum(places, 0), features.size, part) for part in parts)
+
+    def _sparse_grams(self, factors: Array, places: Array, size: int, part: slice) -> Array:
+        """`factors` is (degrees, slots, c), and `places` (slots, c)."""
+        rows = np.arange(self.weight.size).reshape(self.weight.shape)[part]
+        blocks = np.empty((len(rows), size, size), factors.dtype)
+        for own, block in zip(rows, blocks, strict=True):
+            minus_sparse_gram(factors.T[own], places.T[own], block)
+        return blocks
 
     def sum_cells(self, array: Array, columns: Array) -> Array:
         own = self._own
@@ -206,24 +219,20 @@ class AdaptivePosterior(SufficientPosterior):
         return np.reshape(sums, (*array.shape[:-2], own.n_items, -1))
 
     def sum_patterns(self, array: Array) -> Array:
-        sums = self.by_item(array)
-        return sums.reshape(*sums.shape[:-1], *self.weight.shape).sum(axis=-1)
+        own, count = self._own, len(self.weight)
+        if own.slots is None:
+            return array.reshape(*array.shape[:-1], *self.weight.shape).sum(axis=-1)
+        flat, places = array.reshape(-1, own.slots.size), own.pattern_places.ravel()
+        sums = [np.bincount(places, each, count * own.n_items) for each in flat]
+        return np.reshape(sums, (*array.shape[:-2], count, -1)).mT
 
     def by_item(self, array: Array) -> Array:
         own = self._own
-        if own.places is None:
+        if own.slots is None:
             return array
-        full = np.zeros((*array.shape[:-2], own.n_items * array.shape[-1]), array.dtype)
-        full[..., own.places] = array
-        return full.reshape(*array.shape[:-2], own.n_items, -1)
-
-
-def _slots(answered: Array, length: int) -> Array:
-    """(rows, length) each row's answered items, padded with one that it did not answer."""
-    rows, items = np.divmod(np.flatnonzero(answered), answered.shape[1])
-    slots = np.repeat(answered.argmin(axis=1)[:, None], length, axis=1)
-    slots[rows, np.arange(len(rows)) - np.searchsorted(rows, rows)] = items
-    return slots
+        full = np.zeros((array.shape[1], own.n_items), array.dtype)
+        np.put_along_axis(full, own.slots.T, array.T, axis=1)
+        return full.T
 
 
 @cache

@@ -77,7 +77,7 @@ class SufficientPosterior(StackPosterior):
         """For each part, minus the posterior covariance of the scores, (patterns, features, features)."""
 
     def by_item(self, array: Array) -> Array:
-        """An array (..., j, c), with a place for each of the block's items."""
+        """An array (j, c), with a place for each of the block's items."""
         return array
 
     def sum_patterns(self, array: Array) -> Array:
@@ -101,10 +101,10 @@ class SufficientPosterior(StackPosterior):
     def complete_information(self) -> Array:
         return self.probabilities.complete_information(self.weigh)
 
-    def project(self, features: Features, weights: Array, observed: bool = False) -> Array:
-        """(features, p × n) the scores, summed over the nodes with `weights` (q, p, n).
+    def terms(self, weights: Array, observed: bool = False) -> list[Array]:
+        """The scores (j, c) of the slopes, each step, the intercepts and the spread, summed over the nodes.
 
-        The part that does not vary with θ is left out unless `observed`.
+        `weights` is (q, p, n). The part that does not vary with θ is left out unless `observed`.
         """
         probabilities, scores, with_theta = self.probabilities, self.scores, weights * self.nodes
 
@@ -112,23 +112,24 @@ class SufficientPosterior(StackPosterior):
             sums = self.average(table, -weights)
             if seen is not None:
                 sums += seen[: len(sums)]
-            return self.by_item(sums.reshape(len(sums), -1))
+            return sums.reshape(len(sums), -1)
 
-        steps = [
-            less_expected(scores == k + 1 if observed else None, probabilities.of_score[k], weights)[items]
-            for k, items in features.items_with_extra
+        steps = enumerate(probabilities.of_score[:-1], 1)
+        return [
+            less_expected(scores * with_theta.sum(axis=0), probabilities.expected, with_theta),
+            *(less_expected(scores == k if observed else None, each, weights) for k, each in steps),
+            less_expected(scores if observed else None, probabilities.expected, weights),
+            (self.spread_score * weights).sum(axis=0).reshape(1, -1),
         ]
-        return np.concatenate(
-            [
-                less_expected(scores * with_theta.sum(axis=0), probabilities.expected, with_theta),
-                *steps,
-                less_expected(scores if observed else None, probabilities.expected, weights),
-                (self.spread_score * weights).sum(axis=0).reshape(1, -1),
-            ]
-        )
+
+    def as_features(self, features: Features, terms: list[Array]) -> Array:
+        """(features, c)"""
+        slopes, *steps, intercepts = map(self.by_item, terms[:-1])
+        live = (steps[k][items] for k, items in features.items_with_extra)
+        return np.concatenate([slopes, *live, intercepts, terms[-1]])
 
     def row_scores(self, features: Features) -> Array:
-        return self.project(features, self.density, True).T.reshape(*self.weight.shape, -1)
+        return self.as_features(features, self.terms(self.density, True)).T.reshape(*self.weight.shape, -1)
 
     def information(self, features: Features) -> Iterator[tuple[slice, Array]]:
         count = len(self.weight)
