@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 
 from difpipe.models import layout, likelihood
+from difpipe.models.algebra import profile_out
 from difpipe.models.estimation.calibration import calibrate
+from difpipe.models.estimation.distance import Distance
 from difpipe.models.estimation.fitting import fit_likelihood, fit_model
+from difpipe.models.estimation.search import from_afar
 from difpipe.models.likelihood import Likelihood
 from difpipe.models.quadrature import engine
 from difpipe.models.settings import FitSettings
@@ -134,3 +137,23 @@ def test_calibration_recovers_the_slopes():
     calibration = calibrate(sample.responses)
     np.testing.assert_allclose(calibration.slope, sample.truth.bank.slope, atol=0.05)
     assert (np.isfinite(calibration.steps).sum(axis=1) == sample.responses.items.max_score).all()
+
+
+def test_a_search_that_stops_short_goes_on_to_the_same_maximum():
+    sample = generate(Scenario(2000, 20, variables=2, polytomous=0.2), 1)
+    direct = from_afar(Likelihood(sample, FitSettings("2pl"))).reach()
+    maximiser = from_afar(Likelihood(sample, FitSettings("2pl")))
+    short, resumed = maximiser.reach("rough"), maximiser.reach()
+    assert short.log_likelihood < resumed.log_likelihood
+    np.testing.assert_allclose(resumed.values, direct.values, atol=1e-6)
+
+
+def test_profiled_parameters_that_are_put_back_give_the_whole_informations_distance():
+    rng = np.random.default_rng(0)
+    others, slope, impact, anchors = 7, rng.uniform(1, 2, 4), rng.normal(size=2), np.ones((4, 2), dtype=bool)
+    information = np.cov(rng.normal(size=(others + 4 + 8, 100)))
+    rows, left = profile_out(information, others)
+    whole, restored = (Distance(each, slope, impact, anchors) for each in (information, left))
+    restored.restore(rows)
+    for name in ("first_shift", "root", "coupling", "precision"):
+        np.testing.assert_allclose(getattr(restored, name), getattr(whole, name), atol=1e-10)

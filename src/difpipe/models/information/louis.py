@@ -31,18 +31,21 @@ def polynomials(density: Array, nodes: Array, degrees: int) -> Iterator[Array]:
             previous = current
 
 
+def is_sparse(own: int, size: int) -> bool:
+    """Whether rows that have so many of the features are quicker to sum one by one."""
+    return size > FEWEST_SPARSE_FEATURES and own < SPARSE_SHARE * size
+
+
 def minus_gram(factors: Array, width: int) -> Array:
     """−F'F for each of the (patterns, degrees × rows, features), where a pattern has `width` rows."""
     count, _, size = factors.shape
     by_row = factors.reshape(count, -1, width, size)
-    if size > FEWEST_SPARSE_FEATURES:
-        present = by_row[:, 0] != 0
-        if present.sum(axis=2).max() < SPARSE_SHARE * size:
-            blocks = np.empty((count, size, size), factors.dtype)
-            for own, nonzero, block in zip(by_row, present, blocks, strict=True):
-                places = slots_of(nonzero, nonzero.sum(axis=1).max())
-                minus_sparse_gram(np.take_along_axis(own, places[None], 2).transpose(1, 2, 0), places, block)
-            return blocks
+    if size > FEWEST_SPARSE_FEATURES and is_sparse(most := (by_row[:, 0] != 0).sum(axis=2).max(), size):
+        blocks = np.empty((count, size, size), factors.dtype)
+        for own, block in zip(by_row, blocks, strict=True):
+            places = slots_of(own[0] != 0, max(most, 1))
+            minus_sparse_gram(np.take_along_axis(own, places[None], 2).transpose(1, 2, 0), places, block)
+        return blocks
     if factors.shape[1] < size:
         return (-factors).mT @ factors
     blocks = factors.mT @ factors  # NumPy sees the symmetry, which pays only for many rows.

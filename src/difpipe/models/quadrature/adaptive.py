@@ -13,7 +13,7 @@ lazy from scipy.sparse import csc_array
 from difpipe.core.arrays import Array
 from difpipe.core.numbering import slots_of
 from difpipe.models.information.features import Features
-from difpipe.models.information.louis import minus_gram, minus_sparse_gram, polynomials
+from difpipe.models.information.louis import is_sparse, minus_gram, minus_sparse_gram, polynomials
 from difpipe.models.items.probabilities import Probabilities
 from difpipe.models.layout import ScoredStack, Stack
 from difpipe.models.quadrature.posterior import ItemTerms, SufficientPosterior
@@ -190,13 +190,14 @@ class AdaptivePosterior(SufficientPosterior):
         density = self.density
         root, degrees = np.sqrt(self.weight).astype(density.dtype), min(len(density) // 2, HIGHEST_DEGREE)
         terms = (self.terms(each * root) for each in polynomials(density, self.nodes, degrees))
-        if self._own.slots is None:
+        slots, n_steps = self._own.slots, len(self.probabilities.of_score) - 1
+        if slots is None or not is_sparse(2 * len(slots), features.size):
             factors = np.empty((len(root), degrees, root.shape[1], features.size), density.dtype)
             for degree, each in enumerate(terms):
                 factors[:, degree] = self.as_features(features, each).T.reshape(*root.shape, -1)
             flat = factors.reshape(len(root), -1, features.size)
             return (minus_gram(flat[part], root.shape[1]) for part in parts)
-        places = features.places(self._own.slots, len(self.probabilities.of_score) - 1)
+        places = features.places(slots, n_steps)
         own = np.array([np.concatenate(each) for each in terms]) * (places >= 0)
         return (self._sparse_grams(own, np.maximum(places, 0), features.size, part) for part in parts)
 
