@@ -74,4 +74,5 @@ graph: demo-data  ## Renew the picture of the rules; needs Graphviz
 $(INSTALLED): pyproject.toml requirements.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements.txt -e .
+	$(BIN)/python -m compileall -q src
 	touch $@

@@ -30,7 +30,7 @@ _COLUMNS = (
 def bundle_labels(items: Items, item_labels: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     """The columns that `names` ask for, in any case, with a row per item. An empty value is in no bundle."""
     labels = item_labels.set_index("item").reindex(items.names)
-    columns = {ITEM_TYPE: pd.Series(np.where(items.polytomous, "polytomous", "binary"), labels.index)}
+    columns = {ITEM_TYPE: pd.Series(items.types, labels.index)}
     columns |= {name.casefold(): labels[name] for name in labels}
     if lacking := [f"'{name}'" for name in names if name.casefold() not in columns]:
         raise InputError(

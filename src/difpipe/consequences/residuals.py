@@ -68,10 +68,8 @@ class Residuals:
     def errors(self, comparison: int, se: Array) -> Callable[[Array], Array]:
         """A function from contrasts of the effects (items, m) to their SEs (m,). `se` is (items,)."""
         design, factor = self._sample.design, self._factors(comparison)
-        if design is not None and (design.units is not None or design.multipliers is not None):
-            units = np.arange(len(factor)) if design.units is None else design.units
-            n_units = int(units.max()) + 1 if design.multipliers is None else design.multipliers.shape[1]
-            totals = np.zeros((n_units, len(se)))
+        if design is not None and not design.is_independent:
+            units, totals = design.unit_of, np.zeros((design.n_units, len(se)))
             for people, items, residual in self._parts:
                 present, unit = renumber(units[people])
                 totals[np.ix_(present, items)] += adder_for(unit, len(present), factor[people]) @ residual

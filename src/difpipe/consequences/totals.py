@@ -30,13 +30,10 @@ class GroupTotals:
 
     def __init__(self, values: Array, kind: Array, weights: Array, design: Design | None) -> None:
         self._values, self._kind, self._weights = values, kind, weights
-        independent = design is None or (design.units is None and design.multipliers is None)
-        self._design = None if independent else design
+        self._design = None if design is None or design.is_independent else design
         if self._design is not None:
-            units = np.arange(len(kind)) if self._design.units is None else self._design.units
-            multipliers = self._design.multipliers
-            self._n_units = int(units.max()) + 1 if multipliers is None else multipliers.shape[1]
-            cells, self._cell = renumber(units * np.intp(len(values)) + kind)
+            self._n_units = self._design.n_units
+            cells, self._cell = renumber(self._design.unit_of * len(values) + kind)
             self._cell_unit, self._cell_kind = np.divmod(cells, len(values))
 
     @np.errstate(divide="ignore", invalid="ignore")

@@ -25,6 +25,20 @@ class Design:
     df: float = np.inf
     description: str = "sampling weights"
 
+    @property
+    def is_independent(self) -> bool:
+        """Whether it has weights alone."""
+        return self.units is None and self.multipliers is None
+
+    @property
+    def unit_of(self) -> Array:
+        """(people,) each one's unit."""
+        return np.arange(len(self.weights)) if self.units is None else self.units.astype(np.intp, copy=False)
+
+    @property
+    def n_units(self) -> int:
+        return int(self.unit_of.max()) + 1 if self.multipliers is None else self.multipliers.shape[1]
+
     def deviations(self, totals: Array) -> Array:
         """Turn each unit's weighted influence (units, estimates) into D, whose D'D is the covariance."""
         if self.multipliers is not None:

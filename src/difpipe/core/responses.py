@@ -37,6 +37,10 @@ class Items:
     def polytomous(self) -> Array:
         return self.max_score > 1
 
+    @property
+    def types(self) -> Array:
+        return np.where(self.polytomous, "polytomous", "binary")
+
 
 @dataclass(frozen=True)
 class Booklet:

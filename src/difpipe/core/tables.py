@@ -64,7 +64,7 @@ def comparison_keys(comparisons: Sequence[Comparison], times: int = 1) -> dict[s
 
 def row_keys(items: Items, comparisons: Sequence[Comparison]) -> dict[str, ExtensionArray]:
     """The ROW_KEY columns, in the order of a flattened (items, comparisons) array."""
-    kinds = np.where(items.polytomous, "polytomous", "binary")
+    kinds = items.types
     return {
         "item": text_column(np.repeat(np.array(items.names, dtype=object), len(comparisons))),
         "item_type": text_column(np.repeat(kinds, len(comparisons))),

@@ -109,7 +109,7 @@ def _items(scored: Scored, counts: dict[str, Array]) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "item": scored.items.names,
-            "item_type": np.where(scored.items.polytomous, "polytomous", "binary"),
+            "item_type": scored.items.types,
             "role": [rule.role for rule in scored.rules],
             "max_score": scored.items.max_score,
             "key": [scores.key for scores in scored.scores],

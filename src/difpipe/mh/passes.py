@@ -58,7 +58,7 @@ class Counter:
         self.design = design = sample.design
         if design is not None:
             self._usable &= design.weights > 0
-            if design.units is None and design.multipliers is None and np.ptp(design.weights) == 0:
+            if design.is_independent and np.ptp(design.weights) == 0:
                 self.design = None
 
     def group(self, comparison: int) -> Array:

@@ -22,9 +22,7 @@ class ReplicateSums:
     def __init__(self, design: Design, weights: Array, n_items: int) -> None:
         assert design.multipliers is not None
         self._factor, self._weights = design.factor, weights
-        self._units = (
-            np.arange(len(weights)) if design.units is None else design.units.astype(np.intp, copy=False)
-        )
+        self._units = design.unit_of
         self._by_unit = np.ascontiguousarray(design.multipliers.T)
         self._terms = np.zeros((4, n_items, len(design.multipliers)))
         self._latest = np.empty(0)

@@ -60,7 +60,6 @@ def design_errors(
     weighting: Weighting, counted: list[Counted], sums: Sums, replicates: ReplicateSums | None
 ) -> DesignErrors:
     design, weights, df, effect = weighting
-    units = np.arange(len(weights)) if design.units is None else design.units.astype(np.intp, copy=False)
     counted = [part for part in counted if part.tables]
     variances = np.full((2, len(sums.focal)), np.nan) if replicates is None else replicates.variances(sums)
     # An odds ratio that is infinite in one replicate, though not in the sample, has only a linearized SE.
@@ -68,7 +67,7 @@ def design_errors(
     wanted[0] &= (sums.for_reference > 0) & (sums.for_focal > 0)
     if wanted.any():
         lacking = [part for part in counted if wanted[:, part.sheet.items].any()]
-        variances[wanted] = _linearized_variances(design, weights, units, lacking, sums)[wanted]
+        variances[wanted] = _linearized_variances(design, weights, lacking, sums)[wanted]
     if effect > UNEVEN:
         # This one is not estimated from a few units, so its interval is to be the normal's and not t's.
         shrinkage = (ndtri(1 - ALPHA / 2) / stdtrit(np.maximum(df, 1), 1 - ALPHA / 2)) ** 2
@@ -92,13 +91,10 @@ def _null_variances(weights: Array, counted: list[Counted], sums: Sums) -> Array
     return np.nan_to_num(totals * [per_point**2, 1 / sums.focal**2], posinf=0.0)
 
 
-def _linearized_variances(
-    design: Design, weights: Array, units: Array, counted: list[Counted], sums: Sums
-) -> Array:
+def _linearized_variances(design: Design, weights: Array, counted: list[Counted], sums: Sums) -> Array:
     """(2, items)."""
-    n_items = len(sums.focal)
-    independent = design.units is None and design.multipliers is None
-    n_units = int(units.max()) + 1 if design.multipliers is None else design.multipliers.shape[1]
+    n_items, independent = len(sums.focal), design.is_independent
+    units, n_units = design.unit_of, design.n_units
     totals = np.zeros((1 if independent else n_units, n_items, 2))
     for people, sheet, cells, parts in counted:
         # Single precision is ample for a standard error, and halves the memory traffic.

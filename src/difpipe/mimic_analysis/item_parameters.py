@@ -42,7 +42,7 @@ def describe_items(sample: Sample, fits: Fits) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "item": text_column(items.names),
-            "item_type": text_column(np.where(items.polytomous, "polytomous", "binary")),
+            "item_type": text_column(items.types),
             "model": text_column([fits.settings.model] * len(items)),
             "ability": text_column([fits.settings.ability] * len(items)),
             "slope": slope,

@@ -11,7 +11,7 @@ from difpipe.core.sample import Sample
 from difpipe.models.estimation.search import search
 from difpipe.models.items.model import ABSENT
 from difpipe.models.likelihood import Likelihood
-from difpipe.models.settings import FitSettings, Model
+from difpipe.models.settings import FitSettings
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,9 @@ class Calibration:
     converged: bool = True
 
 
-def calibrate(responses: Responses, model: Model = "auto") -> Calibration:
+def calibrate(responses: Responses) -> Calibration:
     everyone = Groups((Variable("", "", ("",)),), np.zeros((responses.n_people, 1), dtype=np.int8))
-    settings = FitSettings(model, spread="equal", ability="normal")
+    settings = FitSettings("auto", spread="equal", ability="normal")
     likelihood, maximum = search(Likelihood(Sample(responses, everyone), settings), settings, "rough")
     values, index, item_counts = maximum.values, likelihood.index, likelihood.item_counts
     extra = values[index.extra]

@@ -18,8 +18,7 @@ def score_deviations(likelihood: Likelihood, design: Design, values: Array) -> A
 
     Estimates are linear in D's columns, so a replicate covariance is never inverted.
     """
-    size = likelihood.index.n_live
-    units = np.arange(len(design.weights)) if design.units is None else design.units
+    size, units = likelihood.index.n_live, design.unit_of
     if design.multipliers is not None:
         deviations = np.zeros((len(design.multipliers), size))
         for people, scores in likelihood.weighted_scores(values):
@@ -27,7 +26,7 @@ def score_deviations(likelihood: Likelihood, design: Design, values: Array) -> A
             deviations += replace(design, multipliers=design.multipliers[:, present]).deviations(totals)
         return deviations.T
     # Joining independent units into many thousands leaves the variance unbiased, and bounds the memory.
-    count = min(int(units.max()) + 1, MOST_TOTAL_CELLS // size)
+    count = min(design.n_units, MOST_TOTAL_CELLS // size)
     sums = np.zeros((count, size))
     for people, scores in likelihood.weighted_scores(values):
         present, totals = _totals(units[people] % count, scores)
