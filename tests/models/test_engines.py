@@ -63,9 +63,10 @@ def test_a_new_item_model_needs_only_its_curves(monkeypatch):
     np.testing.assert_allclose(logistic.slope / ogive.slope, 1.67, atol=0.06)
 
 
-@pytest.mark.parametrize("model", ["2pl", "3pl"])
-def test_a_pools_sparse_products_give_the_dense_information(model, monkeypatch):
-    likelihood = Likelihood(generate(Scenario(600, 160, adaptive=6, polytomous=0.1), 1), FitSettings(model))
+@pytest.mark.parametrize(("model", "ability"), [("2pl", "normal"), ("3pl", "normal"), ("2pl", "flexible")])
+def test_a_pools_sparse_products_give_the_dense_information(model, ability, monkeypatch):
+    sample = generate(Scenario(600, 160, adaptive=6, polytomous=0.1), 1)
+    likelihood = Likelihood(sample, FitSettings(model, ability=ability))
     likelihood.adapt(likelihood.start)
     sparse = likelihood.information(likelihood.start)
     monkeypatch.setattr(louis, "SPARSE_SHARE", 0)

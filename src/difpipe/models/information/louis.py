@@ -40,10 +40,10 @@ def minus_gram(factors: Array, width: int) -> Array:
     """−F'F for each of the (patterns, degrees × rows, features), where a pattern has `width` rows."""
     count, _, size = factors.shape
     by_row = factors.reshape(count, -1, width, size)
-    if size > FEWEST_SPARSE_FEATURES and is_sparse(most := (by_row[:, 0] != 0).sum(axis=2).max(), size):
+    if size > FEWEST_SPARSE_FEATURES and is_sparse(most := by_row.any(axis=1).sum(axis=2).max(), size):
         blocks = np.empty((count, size, size), factors.dtype)
         for own, block in zip(by_row, blocks, strict=True):
-            places = slots_of(own[0] != 0, max(most, 1))
+            places = slots_of(own.any(axis=0), max(most, 1))
             minus_sparse_gram(np.take_along_axis(own, places[None], 2).transpose(1, 2, 0), places, block)
         return blocks
     if factors.shape[1] < size:

@@ -191,7 +191,7 @@ class AdaptivePosterior(SufficientPosterior):
         root, degrees = np.sqrt(self.weight).astype(density.dtype), min(len(density) // 2, HIGHEST_DEGREE)
         terms = (self.terms(each * root) for each in polynomials(density, self.nodes, degrees))
         slots, n_steps = self._own.slots, len(self.probabilities.of_score) - 1
-        if slots is None or not is_sparse(2 * len(slots), features.size):
+        if slots is None or not is_sparse((2 + n_steps) * len(slots), features.size):
             factors = np.empty((len(root), degrees, root.shape[1], features.size), density.dtype)
             for degree, each in enumerate(terms):
                 factors[:, degree] = self.as_features(features, each).T.reshape(*root.shape, -1)
