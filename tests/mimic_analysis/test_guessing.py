@@ -11,6 +11,9 @@ from difpipe import DifWarning
 from difpipe.mimic_analysis.analysis import analyse, describe_items, fit_sample
 from difpipe.mimic_analysis.settings import FitSettings
 from difpipe.models.estimation.calibration import calibrate
+from difpipe.models.estimation.fitting import fit_likelihood
+from difpipe.models.estimation.search import from_start
+from difpipe.models.likelihood import Likelihood
 from difpipe.simulate.generate import Planted, Scenario, generate
 
 TEST = Scenario(8000, 16, impact=-1, slope=1.5, slope_sd=0.2, difficulty_sd=0.8)
@@ -120,3 +123,12 @@ def test_a_slope_at_its_ceiling_gives_no_class():
     with pytest.warns(DifWarning, match="passed: a slope so steep"):
         table = difpipe.mimic(responses.assign(passed=(responses.sum(axis=1) > 3) * 1), groups, model="2pl")
     assert table.iloc[-1][["status", "dif_class"]].tolist() == ["not_identified", ""]
+
+
+def test_a_search_does_not_end_where_an_item_near_chance_only_looks_flat():
+    shape = {"variables": 2, "slope_sd": 0.3, "impact": -0.6, "dif_share": 0.15}
+    sample = generate(Scenario(2000, 20, guessing=0.25, slope=1.5, difficulty_mean=1, **shape), 9)
+    likelihood = Likelihood(sample, FitSettings("3pl"))
+    fit = fit_likelihood(likelihood)
+    closer = from_start(likelihood, fit.values).reach("fine")
+    np.testing.assert_allclose(fit.values, closer.values, atol=0.05)

@@ -24,6 +24,7 @@ LONGEST_LAST_STEP = 0.1  # A longer one runs along a ridge, where the likelihood
 RIDGE_STEPS = 4  # Where a prior holds the ridges, it may be so many times as long.
 MOST_PARAMETERS = 15_000  # Their information takes 1.8 GB.
 FLATTEST_SLOPE = 0.15  # In logits per SD of ability, over the item's whole range.
+SHOULDER_SLOPE = 0.3
 WIDEST_SE = 5.0  # In logits. Beyond it the prior, not the data, gives the shift.
 
 
@@ -92,6 +93,9 @@ def obstacle(likelihood: Likelihood) -> str:
 def _conclude(likelihood: Likelihood, maximum: Maximum, is_fine: bool = False) -> Fit:
     if not maximum.converged:
         return _failed(likelihood, maximum.values, Status.NOT_CONVERGED, "the fit did not converge")
+    if not is_fine and _may_be_on_shoulder(likelihood, maximum.values):
+        closer = from_start(likelihood, maximum.values).reach("fine")
+        maximum, is_fine = (closer, True) if closer.converged else (maximum, False)
     try:
         return _summarise(likelihood, maximum, likelihood.degrees_of_freedom())
     except np.linalg.LinAlgError:
@@ -100,6 +104,12 @@ def _conclude(likelihood: Likelihood, maximum: Maximum, is_fine: bool = False) -
         return _failed(
             likelihood, maximum.values, Status.NOT_IDENTIFIED, "the data do not determine its parameters"
         )
+
+
+def _may_be_on_shoulder(likelihood: Likelihood, values: Array) -> bool:
+    """An item that is answered near chance can look flat, with a steep and far likelier curve a way off."""
+    guessed = ~np.isnan(likelihood.model.asymptotes(values[likelihood.index.extra]))
+    return bool((np.abs(likelihood.standard_slopes(values)[guessed]) < SHOULDER_SLOPE).any())
 
 
 def _failed(likelihood: Likelihood, values: Array, why: Status, problem: str) -> Fit:
