@@ -64,10 +64,9 @@ def comparison_keys(comparisons: Sequence[Comparison], times: int = 1) -> dict[s
 
 def row_keys(items: Items, comparisons: Sequence[Comparison]) -> dict[str, ExtensionArray]:
     """The ROW_KEY columns, in the order of a flattened (items, comparisons) array."""
-    kinds = items.types
     return {
         "item": text_column(np.repeat(np.array(items.names, dtype=object), len(comparisons))),
-        "item_type": text_column(np.repeat(kinds, len(comparisons))),
+        "item_type": text_column(np.repeat(items.types, len(comparisons))),
         **comparison_keys(comparisons, len(items)),
     }
 

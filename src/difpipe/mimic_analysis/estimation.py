@@ -102,11 +102,15 @@ class AnchoredFit:
         """Take the likelihood as quadratic about this point, with its information or the saturated fit's."""
         assert self._fit.saturated is not None
         self.values, self.impact = values.copy(), impact.copy()
-        information = self._likelihood.information(values) if anew else self._fit.saturated.information
-        self._item_covariance = self.index.item_covariance(information) if anew else self._fit.item_covariance
-        self._distance = Distance(information, values[self.index.slope], impact, self._anchors)
-        del information  # The largest array of a fit.
-        if not anew:
+        slope = values[self.index.slope]
+        if anew:
+            information = self._likelihood.information(values)
+            self._item_covariance = self.index.item_covariance(information)
+            self._distance = Distance(information, slope, impact, self._anchors)
+            del information  # The largest array of a fit.
+        else:
+            self._item_covariance = self._fit.item_covariance
+            self._distance = Distance(self._fit.saturated.information, slope, impact, self._anchors)
             self._distance.restore(self._fit.profiled)
         self._restriction = Restriction(self._distance, self._anchors)
 

@@ -40,23 +40,30 @@ def minus_gram(factors: Array, width: int) -> Array:
     """−F'F for each of the (patterns, degrees × rows, features), where a pattern has `width` rows."""
     count, _, size = factors.shape
     by_row = factors.reshape(count, -1, width, size)
-    if size > FEWEST_SPARSE_FEATURES and is_sparse(most := by_row.any(axis=1).sum(axis=2).max(), size):
-        blocks = np.empty((count, size, size), factors.dtype)
-        for own, block in zip(by_row, blocks, strict=True):
-            places = slots_of(own.any(axis=0), max(most, 1))
-            minus_sparse_gram(np.take_along_axis(own, places[None], 2).transpose(1, 2, 0), places, block)
-        return blocks
+    if size > FEWEST_SPARSE_FEATURES:
+        present = by_row.any(axis=1).reshape(-1, size)
+        if is_sparse(most := present.sum(axis=1).max(), size):
+            places = slots_of(present, max(most, 1)).reshape(count, width, -1)
+            own = np.take_along_axis(by_row, places[:, None], 3)
+            return minus_sparse_gram(own.transpose(0, 2, 3, 1), places, size)
     if factors.shape[1] < size:
         return (-factors).mT @ factors
     blocks = factors.mT @ factors  # NumPy sees the symmetry, which pays only for many rows.
     return np.negative(blocks, out=blocks)
 
 
-def minus_sparse_gram(factors: Array, places: Array, gram: Array) -> None:
-    """Of rows that answered few of the items: add up each row's own small product, and put it in `gram`.
+def minus_sparse_gram(factors: Array, places: Array, size: int) -> Array:
+    """The same for rows that answered few of the items, by adding up each row's own small product.
 
-    `factors` is (rows, slots, degrees), and `places` (rows, slots) are the features that they stand for.
+    `factors` is (patterns, rows, slots, degrees), and `places` (patterns, rows, slots) are their features.
     """
+    blocks = np.empty((len(factors), size, size), factors.dtype)
+    for each in zip(factors, places, blocks, strict=True):
+        _fill_sparse_gram(*each)
+    return blocks
+
+
+def _fill_sparse_gram(factors: Array, places: Array, gram: Array) -> None:
     factors, places, width = np.ascontiguousarray(factors), places.astype(np.int32), places.shape[1]
     # Feature by feature, so that each line of the result stays in the cache. A sparse array sums repeats.
     order = np.argsort(places.astype(np.uint16), axis=None, kind="stable")

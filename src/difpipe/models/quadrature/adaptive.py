@@ -199,15 +199,8 @@ class AdaptivePosterior(SufficientPosterior):
             return (minus_gram(flat[part], root.shape[1]) for part in parts)
         places = features.places(slots, n_steps)
         own = np.array([np.concatenate(each) for each in terms]) * (places >= 0)
-        return (self._sparse_grams(own, np.maximum(places, 0), features.size, part) for part in parts)
-
-    def _sparse_grams(self, factors: Array, places: Array, size: int, part: slice) -> Array:
-        """`factors` is (degrees, slots, c), and `places` (slots, c)."""
-        rows = np.arange(self.weight.size).reshape(self.weight.shape)[part]
-        blocks = np.empty((len(rows), size, size), factors.dtype)
-        for own, block in zip(rows, blocks, strict=True):
-            minus_sparse_gram(factors.T[own], places.T[own], block)
-        return blocks
+        own, places = own.T.reshape(*root.shape, -1, degrees), places.clip(0).T.reshape(*root.shape, -1)
+        return (minus_sparse_gram(own[part], places[part], features.size) for part in parts)
 
     def sum_cells(self, array: Array, columns: Array) -> Array:
         own = self._own
